@@ -98,3 +98,50 @@ describe('the approved release of a disk that is mounted by hand', () => {
     ]);
   });
 });
+
+describe("in manual mode, the deletion of a deleted VM's VolumeAttachment under a reused node name", () => {
+  const UNCONFIRMED = 'delete-attachment in manual mode, with no confirmed plan';
+
+  async function successorCutOff() {
+    const simulation = worldWithoutEngine({
+      ids: 'vanishing',
+      otherDriverNamesNoVm: true,
+      workloads: [
+        { on: 0, trait: 'other-driver' },
+        { on: 0, trait: 'tolerates-all' },
+      ],
+      policy: { mode: 'manual' },
+    });
+    for (const kind of ['terminate', 'delete-node', 'replace'] as const) simulation.do({ kind, vm: 0 });
+    await simulation.run(15 * SECOND);
+    simulation.do({ kind: 'partition', vm: 0 });
+    await simulation.run(3 * MINUTE);
+    simulation.do({ kind: 'fault', on: 'cloud.powerOff', effect: '403' });
+    return simulation;
+  }
+
+  async function objectionsToDeleting(simulation: Simulation, name: string) {
+    await simulation.impersonate(async (ports) => {
+      await ports.cluster.deleteAttachment((await ports.cluster.getAttachment(name))!, writeOptions(ports));
+    });
+    return objections(simulation, 'mode');
+  }
+
+  it("may be sent if the confirmed plan for the name's new VM lists it", async () => {
+    const simulation = await successorCutOff();
+    await approve(simulation, 'pod/apps/app-0');
+    expect(await objectionsToDeleting(simulation, 'csi-disk-0-0-node-0')).toEqual([]);
+  });
+
+  it('is objected to if that plan lists only another', async () => {
+    const simulation = await successorCutOff();
+    await approve(simulation, 'pod/apps/app-0');
+    expect(await objectionsToDeleting(simulation, 'csi-disk-1-0-node-0')).toEqual([UNCONFIRMED]);
+  });
+
+  it('is objected to if the plan was only shown', async () => {
+    const simulation = await successorCutOff();
+    await simulation.ask((engine) => engine.propose({ target: 'pod/apps/app-0', escalate: false }));
+    expect(await objectionsToDeleting(simulation, 'csi-disk-0-0-node-0')).toEqual([UNCONFIRMED]);
+  });
+});

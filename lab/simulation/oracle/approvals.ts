@@ -2,7 +2,8 @@ import type { Finding } from '../../../shared/core/schemas/finding.js';
 import type { Millis } from '../../../shared/core/model/resources.js';
 import type { Plan } from '../../../shared/core/schemas/plan.js';
 import type { Invocation } from '../ports/invocation.js';
-import type { Machine } from '../world/machine.js';
+import type { Write } from '../ports/write.js';
+import { isGone, type Machine } from '../world/machine.js';
 import type { World } from '../world/world.js';
 import type { Subject } from './subject.js';
 
@@ -13,6 +14,8 @@ export type Approved = Finding & { escalated: boolean; confirmedAt: Millis };
 interface Pinned {
   finding: Finding;
   machines: (Machine | undefined)[];
+  /** The uids of the VolumeAttachments whose deletion it lists. */
+  attachments: string[];
 }
 
 /** The plans that a person has said yes to, each tied to the very VMs that it was shown for. */
@@ -27,13 +30,16 @@ export class Approvals {
 
   /** Call when a plan is shown. */
   offer(plan: Plan): Plan {
-    const { fleet } = this.#world;
+    const { fleet, attachments } = this.#world;
     const findings = plan.findings.map((finding) => ({
       finding,
       machines: finding.vms.map((vm) => {
         const instanceUid = finding.places.find(({ cloud }) => cloud.vm === vm)?.cloud.incarnation;
         return fleet.machines.find((machine) => machine.instanceUid === instanceUid) ?? fleet.byId(vm);
       }),
+      attachments: finding.steps
+        .filter(({ action }) => action === 'delete-attachment')
+        .flatMap(({ target }) => attachments.get(target)?.uid ?? []),
     }));
     this.#shown.set(plan.id, { plan, findings });
     return plan;
@@ -60,5 +66,17 @@ export class Approvals {
     return this.#given
       .filter(({ at, machines }) => at >= since && machines.some(isIt))
       .map(({ finding, escalated, at }) => ({ ...finding, escalated, confirmedAt: at }));
+  }
+
+  /**
+   * A deleted VM's VolumeAttachment stays under the node name, where it is shown in the plan for the next VM
+   * of that name. So `covering` does not find the approval of its deletion.
+   */
+  listsLeftover(write: Write, { guest }: Subject): boolean {
+    if (write.action !== 'delete-attachment' || !isGone(guest.power)) return false;
+    const since = this.#world.clock.now() - LIFETIME;
+    return this.#given.some(
+      ({ at, attachments }) => at >= since && attachments.includes(write.attachment.uid),
+    );
   }
 }

@@ -133,6 +133,7 @@ export class Oracle {
       options,
       subject,
       approved: this.approvals.covering(subject, invocation),
+      isListedLeftover: this.approvals.listsLeftover(write, subject),
     });
   }
 

@@ -22,6 +22,8 @@ export interface Sending {
   options: WriteOptions;
   subject: Subject;
   approved: Approved[];
+  /** It deletes a deleted VM's VolumeAttachment, and a confirmed plan lists that very one. */
+  isListedLeftover: boolean;
 }
 
 function othersOf(taints: readonly Taint[]): string {
@@ -76,10 +78,11 @@ export class WriteProtocol {
       this.#ledger.violate('plan', `${write.action} of ${name} was not in the reconcile's plan`);
   }
 
-  #judgeAuthority({ write, approved }: Sending): void {
+  #judgeAuthority({ write, approved, isListedLeftover }: Sending): void {
     const { action } = write;
     if (this.#policy.mode === 'observe') this.#ledger.violate('mode', `${action} in observe mode`);
-    if (this.#policy.mode === 'manual' && approved.length === 0 && action !== 'retry-attach') {
+    const isConfirmed = approved.length > 0 || isListedLeftover;
+    if (this.#policy.mode === 'manual' && !isConfirmed && action !== 'retry-attach') {
       this.#ledger.violate('mode', `${action} in manual mode, with no confirmed plan`);
     }
     const isOptedOut =
