@@ -22,6 +22,10 @@ function othersOn({ taints }: Node): Taint[] {
   return taints.filter((taint) => !isOurTaint(taint));
 }
 
+export interface Batch {
+  paused?: Promise<CommandText | undefined>;
+}
+
 /** An exempt write needs only the cluster and the clock. */
 type Access = Pick<Ports, 'cluster' | 'clock'> & Partial<Pick<EngineContext, 'provider' | 'records'>>;
 
@@ -46,16 +50,20 @@ export class Executor {
   /**
    * Gives the reason instead if writes are paused. It throws if the pause switch cannot be read.
    * `isOutdated` says whether a later read has contradicted the check.
+   *
+   * Writes that go out together pass the same `batch`, and share one read of the switch. With a read each,
+   * one write could still be on its way when the read of another has shown a pause.
    */
   async send(
     write: Write,
     sendBy: Millis,
     isOutdated?: () => boolean,
+    batch: Batch = {},
   ): Promise<WriteResult | { paused: CommandText }> {
     const { records, clock } = this.#access;
     if (!ACTIONS[write.action].exempt) {
       if (!records) throw new Error(`${write.action} needs the pause switch`);
-      const paused = await reasonForPause(records);
+      const paused = await (batch.paused ??= reasonForPause(records));
       if (paused) return { paused };
       if (this.#isClosed)
         return { write, error: new ServiceError('too-late', 'Not sent, because unstick is stopping') };

@@ -109,9 +109,7 @@ export const REMOVALS: Removal[] = [
   {
     // A reconcile reads the switch once before it plans. This is the read before each write.
     guard: 'pause at write',
-    patches: [
-      { file: 'shared/engine/executor.ts', find: /await reasonForPause\(records\)/, replace: 'undefined' },
-    ],
+    patches: [{ file: 'shared/engine/executor.ts', find: /reasonForPause\(records\)/, replace: 'undefined' }],
     caughtBy: { rules: ['5 pause'] },
   },
   {

@@ -9,7 +9,7 @@ import { freshUntil } from '../../core/remediation/guards.js';
 import { dueStages } from '../../core/remediation/planner.js';
 import { actionOf } from '../../core/schemas/finding.js';
 import { isDown } from '../../core/state/host.js';
-import { mayHaveLanded, type WriteResult } from '../executor.js';
+import { mayHaveLanded, type Batch, type WriteResult } from '../executor.js';
 import { keepFindings } from '../incidents/events.js';
 import { takeAttempts } from '../limits/attempts.js';
 import { reasonForPause } from '../limits/controls.js';
@@ -129,8 +129,9 @@ async function send(context: DiagnosedContext, stages: Write[][], execution: Exe
         execution.recheckAfter.push(0);
         return;
       }
+      const batch: Batch = {};
       // Every write must have ended before the lock is released, even if one of them threw.
-      await settleAll(stage.map((write) => sendOne(context, write, execution)));
+      await settleAll(stage.map((write) => sendOne(context, write, batch, execution)));
     }
   } finally {
     const landed = results.filter(mayHaveLanded).map(({ write }) => write);
@@ -154,7 +155,12 @@ function mayFollow(write: Write, results: readonly WriteResult[]): boolean {
   return write.disks.some((disk) => mayPass.every((result) => !result.write.disks.includes(disk)));
 }
 
-async function sendOne(context: DiagnosedContext, write: Write, execution: Execution): Promise<void> {
+async function sendOne(
+  context: DiagnosedContext,
+  write: Write,
+  batch: Batch,
+  execution: Execution,
+): Promise<void> {
   const { executor, recorder, observation, timings, host, cloudReads } = context;
   // The second taint is pinned to the Node as the first one left it, so any other change still turns it down.
   const resourceVersion = execution.results.find((one) => isOwnTaint(one.write))?.resourceVersion;
@@ -163,7 +169,7 @@ async function sendOne(context: DiagnosedContext, write: Write, execution: Execu
   // Another VM's reconcile may list the group, and see this one start.
   const hasStarted = (): boolean =>
     isDown(host) && host.vmId !== undefined && cloudReads.wasUpSince(host.vmId, from);
-  const result = await executor.send(write, freshUntil(from, timings), hasStarted);
+  const result = await executor.send(write, freshUntil(from, timings), hasStarted, batch);
   // Our taint must then go, whatever the backoff.
   if (hasStarted()) execution.recheckAfter.push(0);
   if ('paused' in result) execution.held = result.paused;
