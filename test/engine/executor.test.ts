@@ -101,6 +101,22 @@ describe.each(ROWS)('$action', ({ action, exempt }) => {
   });
 });
 
+describe('writes that go out together', () => {
+  it('share one read of the pause switch, and the next batch reads it again', async () => {
+    const { port, store, executor, pause } = setUp();
+    const reads = vi.spyOn(store, 'get');
+    const sendTwo = (batch = {}) =>
+      Promise.all([1, 2].map(() => executor.send(writeOf('delete-pod'), Infinity, undefined, batch)));
+
+    await sendTwo();
+    expect(reads).toHaveBeenCalledTimes(1);
+    await pause();
+
+    expect(await sendTwo()).toEqual([{ paused: expect.anything() }, { paused: expect.anything() }]);
+    expect(port).toHaveBeenCalledTimes(2);
+  });
+});
+
 describe('closing the executor', () => {
   it('waits for a taint in flight, remembers its node, and lets no later write through', async () => {
     const { port, executor, send } = setUp();
