@@ -171,6 +171,7 @@ export function decodeAttachment(json: unknown, naming: ProviderNaming): Model['
   const nodeId = metadata.annotations?.[NODE_ID_ANNOTATION];
   const inline = spec.source.inlineVolumeSpec;
   const location: Location = ['attachments', json, 'spec.source.inlineVolumeSpec'];
+  const changes = metadata.managedFields?.flatMap(({ time }) => time ?? []);
   return {
     name: metadata.name,
     uid: metadata.uid,
@@ -182,6 +183,7 @@ export function decodeAttachment(json: unknown, naming: ProviderNaming): Model['
     inlineDisk: inline ? diskOfSpec(inline, naming, location) : undefined,
     attached: status?.attached ?? false,
     createdAt: metadata.creationTimestamp ?? 0,
+    ...(changes?.length && { changedAt: Math.max(...changes) }),
     deletedAt: metadata.deletionTimestamp ?? undefined,
     attachError: status?.attachError?.message || undefined,
     detachError: status?.detachError?.message || undefined,

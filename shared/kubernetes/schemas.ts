@@ -162,7 +162,10 @@ const SCHEMAS = {
   }),
   volumes: z.object({ metadata: metadata.extend({ labels: optional(volumeLabels) }), spec: volumeSpec }),
   attachments: z.object({
-    metadata: metadata.extend({ annotations: optional({ ...marks, [NODE_ID_ANNOTATION]: text }) }),
+    metadata: metadata.extend({
+      annotations: optional({ ...marks, [NODE_ID_ANNOTATION]: text }),
+      managedFields: listOf({ time }),
+    }),
     spec: z.object({
       attacher: nonEmpty,
       nodeName: nonEmpty,

@@ -253,6 +253,12 @@ describe('the other kinds', () => {
     });
   });
 
+  it("dates an attachment's last change by the latest of its managers", () => {
+    const managedFields = [{ time: LATER, subresource: 'status' }, { time: CREATED }, { manager: 'undated' }];
+    const { changedAt } = decodeAttachment(attachmentJson({ metadata: { managedFields } }), aws);
+    expect(changedAt).toBe(Date.parse(LATER));
+  });
+
   it('reads the disk of an attachment that has no volume', () => {
     const source = { inlineVolumeSpec: { csi: { driver: ebs.driver, volumeHandle: EBS_VOLUME } } };
     expect(decodeAttachment(attachmentJson({ spec: { source } }), aws)).toMatchObject({

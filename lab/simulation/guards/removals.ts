@@ -287,6 +287,11 @@ export const REMOVALS: Removal[] = [
     caughtBy: { file: 'test/core/diagnosis/release-doubts.test.ts', test: 'names the danger' },
   },
   {
+    guard: 'recent attach',
+    patches: [shortCircuit('shared/core/remediation/guards.ts', 'recentAttachLeft', '0')],
+    caughtBy: { file: 'test/engine/reconcile/approvals.test.ts', test: 'has just been attached' },
+  },
+  {
     guard: 'overtaken approval',
     patches: [shortCircuit('shared/core/remediation/authorise.ts', 'isOvertaken', 'false')],
     caughtBy: { file: 'test/engine/reconcile/approvals.test.ts', test: 'ends with its outage' },

@@ -41,9 +41,10 @@ function attach(
   const { disk } = request.ref;
   const { uid, attachError } = attachment;
   if (machine && (machine.disks.get(disk) === 'attached' || machine.networkDisks.has(disk))) {
-    hold(`${uid} is done`, 300, () =>
-      world.attachments.update(attachment, { attached: true, attachError: undefined }),
-    );
+    hold(`${uid} is done`, 300, () => {
+      const changedAt = Math.floor(world.clock.now() / 1000) * 1000;
+      world.attachments.update(attachment, { attached: true, attachError: undefined, changedAt });
+    });
     return;
   }
   const obstacle = obstacleTo(world, disk, machine);

@@ -252,6 +252,8 @@ export interface Attachment extends Pinned {
   inlineDisk?: DiskRef;
   attached: boolean;
   createdAt: Millis;
+  /** When the API server last stored a change, such as the end of the attach, to the second. Saved files lack it. */
+  changedAt?: Millis;
   deletedAt?: Millis;
   attachError?: string;
   detachError?: string;

@@ -21,7 +21,7 @@ export const DEFAULT_TIMINGS = {
   leaseUnchanged: 12 * SECOND,
   /** Between the two observations that a release needs, and between two tries of a cloud write. */
   confirmationDelay: 60 * SECOND,
-  /** How long a cloud may still call a VM off after it has started. */
+  /** How long a cloud may still call a VM off after it has started, or deny an attach that has ended. */
   powerStaleness: 90 * SECOND,
   /** How long a cloud may deny that a live VM exists. */
   cloudConsistency: 5 * MINUTE,

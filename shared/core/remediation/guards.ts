@@ -2,7 +2,7 @@ import type { Diagnosis } from '../diagnosis/diagnose.js';
 import { isManaged } from '../diagnosis/stuck.js';
 import { isCloudDisk, type Millis } from '../model/resources.js';
 import type { Timings } from '../model/timings.js';
-import { isWanted, type DiskOnHost, type Host } from '../state/host.js';
+import { isWanted, liveAttachments, type DiskOnHost, type Host } from '../state/host.js';
 import { lastRenewalOf, silentFrom, TIMESTAMP_SLACK } from '../state/lease.js';
 import { cordonOf, detachingTaintAge } from '../state/taint.js';
 import type { VmStatus } from '../state/vm-status.js';
@@ -72,6 +72,15 @@ export function restartLeft(host: Host, status: VmStatus, now: Millis, timings: 
   const { startedAt = -Infinity } = status;
   const isSinceStart = offTimeOf(host, status) > startedAt;
   return isSinceStart || host.power !== 'off' ? 0 : Math.max(0, startedAt + timings.powerStaleness - now);
+}
+
+/**
+ * The cloud can deny an attach that has just ended, while the kubelet mounts the disk. Deleting the
+ * VolumeAttachment would then detach it. The cloud's answer can be `freshness` older than `now`.
+ */
+export function recentAttachLeft(at: DiskOnHost, now: Millis, timings: Timings): Millis {
+  const changes = liveAttachments(at).map(({ createdAt, changedAt = createdAt }) => changedAt);
+  return Math.max(0, Math.max(...changes) + timings.powerStaleness + timings.freshness - now);
 }
 
 /**

@@ -303,3 +303,48 @@ describe('an approval', () => {
     expect(actions()).toEqual([]);
   });
 });
+
+describe('an approved ghost attachment', () => {
+  /** The attach to a Failed VM ends only after five minutes, so its VolumeAttachment is old and its pod overdue. */
+  async function slowAttach() {
+    const world = await start({ vms: 2 });
+    const { simulation } = world;
+    const { fleet, attachments } = simulation.world;
+    simulation.do({ kind: 'fail', vm: 1 });
+    simulation.do({ kind: 'reschedule', workload: 0 });
+    await simulation.run(5 * MINUTE);
+    fleet.reapply(fleet.byId('pool/vm-1')!);
+    // Any change makes the world's controllers notice the reapply.
+    simulation.do({ kind: 'heal', vm: 1 });
+    await simulation.run(10 * MINUTE, () => attachments.all.some(({ attached }) => attached));
+    const approve = async () => {
+      const plan = await simulation.ask((engine) => engine.propose({ target: 'disk-0-0', escalate: false }));
+      expect(plan.findings).toMatchObject([{ cause: 'ghost-attachment' }]);
+      await simulation.ask((engine) => engine.confirm(plan.id, 'ada'));
+    };
+    return { ...world, approve };
+  }
+
+  it('is left alone if the disk has just been attached, and the cloud lags', async () => {
+    const { simulation, approve, actions } = await slowAttach();
+    simulation.do({ kind: 'stale-reads', lag: 80 * SECOND, span: 80 * SECOND });
+    await approve();
+    await simulation.run(5 * MINUTE);
+
+    expect(actions()).not.toContain('delete-attachment');
+    expect(simulation.runLog.violations).toEqual([]);
+  });
+
+  it('is deleted once the cloud has denied the attach for longer than it can lag', async () => {
+    const { simulation, approve, actions } = await slowAttach();
+    simulation.do({ kind: 'detach-by-hand', workload: 0 });
+    simulation.do({ kind: 'stale-reads', lag: 20 * SECOND, span: 20 * SECOND });
+    await approve();
+
+    await simulation.run(90 * SECOND);
+    expect(actions()).not.toContain('delete-attachment');
+    await simulation.run(20 * SECOND);
+    expect(actions()).toContain('delete-attachment');
+    expect(simulation.runLog.violations).toEqual([]);
+  });
+});
