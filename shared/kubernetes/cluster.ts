@@ -1,6 +1,6 @@
 import type { ProviderNaming } from '../core/model/provider-naming.js';
 import { asServiceError, InputError, isServiceError } from '../core/model/errors.js';
-import type { NodeLease } from '../core/model/resources.js';
+import type { Attachment, Millis, NodeLease } from '../core/model/resources.js';
 import { TIMESTAMP_SLACK } from '../core/state/lease.js';
 import type { Cluster } from '../engine/ports.js';
 import { isAllowed } from './access-review.js';
@@ -90,7 +90,7 @@ export function createCluster(transport: Transport, naming: ProviderNaming): Clu
     },
     getNode: async (name) => (await get('nodes', name))[0],
     listLeases: () => list('leases'),
-    getLease: async (name) => (await get('leases', name, undefined, byOurClock))[0],
+    getLease: async (name) => (await get('leases', name, undefined, leaseByOurClock))[0],
     listPods({ node, namespace, pendingOnly }) {
       const phase = pendingOnly ? 'Pending' : undefined;
       return list('pods', namespace, fieldSelector({ 'spec.nodeName': node, 'status.phase': phase }));
@@ -106,7 +106,7 @@ export function createCluster(transport: Transport, naming: ProviderNaming): Clu
     listVolumes: () => list('volumes'),
     getVolume: async (name) => (await get('volumes', name))[0],
     listAttachments: () => list('attachments'),
-    getAttachment: async (name) => (await get('attachments', name))[0],
+    getAttachment: async (name) => (await get('attachments', name, undefined, attachmentByOurClock))[0],
     attachmentName,
     getSlots: (name) => get('slots', name),
     listEvents: ({ namespace, podUid }) =>
@@ -130,9 +130,18 @@ export function createCluster(transport: Transport, naming: ProviderNaming): Clu
   };
 }
 
-/** `storedAt` is by the API server's clock, whose distance from ours the answer's `Date` shows to the second. */
-function byOurClock(lease: NodeLease, date: string | undefined): NodeLease {
+/** How far the API server's clock is behind ours, which the answer's `Date` shows to the second. */
+function serverLag(date: string | undefined): Millis {
   const behind = Date.now() - Date.parse(date ?? '');
-  if (lease.storedAt === undefined || !(Math.abs(behind) > TIMESTAMP_SLACK)) return lease;
-  return { ...lease, storedAt: lease.storedAt + behind };
+  return Math.abs(behind) > TIMESTAMP_SLACK ? behind : 0;
+}
+
+function leaseByOurClock(lease: NodeLease, date: string | undefined): NodeLease {
+  return lease.storedAt === undefined ? lease : { ...lease, storedAt: lease.storedAt + serverLag(date) };
+}
+
+function attachmentByOurClock(attachment: Attachment, date: string | undefined): Attachment {
+  const lag = serverLag(date);
+  const { createdAt, changedAt = createdAt } = attachment;
+  return lag === 0 ? attachment : { ...attachment, changedAt: changedAt + lag };
 }

@@ -164,7 +164,8 @@ const SCHEMAS = {
   attachments: z.object({
     metadata: metadata.extend({
       annotations: optional({ ...marks, [NODE_ID_ANNOTATION]: text }),
-      managedFields: listOf({ time }),
+      // People redact these in saved files, and a diagnosis does not need them.
+      managedFields: listOf({ time }).catch(undefined),
     }),
     spec: z.object({
       attacher: nonEmpty,

@@ -237,3 +237,18 @@ describe("a Lease's last renewal", () => {
     expect(Math.abs(lastRenewalOf(lease!) - renewed)).toBeLessThanOrEqual(2000 + Date.now() - asked);
   });
 });
+
+it.each([-120_000, 120_000])(
+  "dates a VolumeAttachment's last change by our own clock when the API server's is %i ms ahead",
+  async (serverAhead) => {
+    const changed = Date.now() - 5000;
+    const managedFields = [{ time: new Date(changed + serverAhead).toISOString() }];
+    const { cluster } = await clusterThat(() => ({
+      json: attachmentJson({ metadata: { managedFields } }),
+      headers: { date: new Date(Date.now() + serverAhead).toUTCString() },
+    }));
+    const asked = Date.now();
+    const { changedAt } = (await cluster.getAttachment('csi-1'))!;
+    expect(Math.abs(changedAt! - changed)).toBeLessThanOrEqual(2000 + Date.now() - asked);
+  },
+);

@@ -259,6 +259,15 @@ describe('the other kinds', () => {
     expect(changedAt).toBe(Date.parse(LATER));
   });
 
+  it.each([{}, '<redacted>', [{ time: 'hidden' }]])(
+    'reads an attachment whose managedFields are %j',
+    (managedFields) => {
+      expect(decodeAttachment(attachmentJson({ metadata: { managedFields } }), aws)).toEqual(
+        decodeAttachment(attachmentJson(), aws),
+      );
+    },
+  );
+
   it('reads the disk of an attachment that has no volume', () => {
     const source = { inlineVolumeSpec: { csi: { driver: ebs.driver, volumeHandle: EBS_VOLUME } } };
     expect(decodeAttachment(attachmentJson({ spec: { source } }), aws)).toMatchObject({

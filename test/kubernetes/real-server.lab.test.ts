@@ -192,6 +192,20 @@ it('touches and deletes an attachment, and leaves its finalizer and annotations'
   expect(await writer.getAttachment('csi-1')).toMatchObject({ vm: before.vm, deletedAt: expect.any(Number) });
 });
 
+it("dates the end of an attach by the server's record of the attacher's write", async () => {
+  const attachment = await admin.create(KINDS.attachment, {
+    metadata: { name: 'csi-slow' },
+    spec: attachmentJson().spec,
+  });
+  // The server's times have whole seconds.
+  await sleep(1100);
+  await admin.patchStatus(KINDS.attachment, attachment, { attached: true });
+
+  const { attached, createdAt, changedAt } = (await writer.getAttachment('csi-slow'))!;
+  expect(attached).toBe(true);
+  expect(changedAt).toBeGreaterThan(createdAt);
+});
+
 it('records an Event once, where kubectl describe looks for it', async () => {
   const { namespace, name, uid } = await createPod('told');
   const pods = [{ namespace, name, uid, role: 'holding' as const, status: 'Running' }];

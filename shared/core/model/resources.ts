@@ -252,7 +252,7 @@ export interface Attachment extends Pinned {
   inlineDisk?: DiskRef;
   attached: boolean;
   createdAt: Millis;
-  /** When the API server last stored a change, such as the end of the attach, to the second. Saved files lack it. */
+  /** When the API server last stored a change, such as the end of the attach, to the second. */
   changedAt?: Millis;
   deletedAt?: Millis;
   attachError?: string;

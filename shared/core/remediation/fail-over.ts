@@ -30,6 +30,7 @@ import {
   deleteAttachments,
   NOT_YET,
   tasksOf,
+  untilCloudShowsHolder,
   watch,
   type PlannedAction,
   type PlannerInput,
@@ -184,7 +185,8 @@ export function planFailOver(
   if (diagnosis.remediation === 'force-detach') {
     const untilDeleted = liveAttachments(at).length > 0 ? [NOT_YET] : [];
     plan.push(...cloudWrite('force-detach', task, [...waits, ...untilDeleted, ...once]));
-  } else if (isDetachOurs(task, isLeftToController, state)) plan.push(...cloudWrite('detach', task, waits));
+  } else if (isDetachOurs(task, isLeftToController, state))
+    plan.push(...cloudWrite('detach', task, [...waits, ...untilCloudShowsHolder(task)]));
   // `reasonToRemoveTaint` says when, since the taint must go even where no plan can be made.
   if (node && (isTaintedForIt || ourTaintOn(node)))
     add({ action: 'untaint-node', node, disks }, [...waits, NOT_YET]);

@@ -75,11 +75,13 @@ export function restartLeft(host: Host, status: VmStatus, now: Millis, timings: 
 }
 
 /**
- * The cloud can deny an attach that has just ended, while the kubelet mounts the disk. Deleting the
- * VolumeAttachment would then detach it. The cloud's answer can be `freshness` older than `now`.
+ * The cloud can deny an attach that has just ended, while the kubelet mounts the disk. `freshness` is a
+ * margin for the API server's time, which has whole seconds and another clock.
  */
-export function recentAttachLeft(at: DiskOnHost, now: Millis, timings: Timings): Millis {
-  const changes = liveAttachments(at).map(({ createdAt, changedAt = createdAt }) => changedAt);
+export function recentAttachLeft(places: readonly DiskOnHost[], now: Millis, timings: Timings): Millis {
+  const changes = places
+    .flatMap(liveAttachments)
+    .flatMap(({ attached, createdAt, changedAt = createdAt }) => (attached ? changedAt : []));
   return Math.max(0, Math.max(...changes) + timings.powerStaleness + timings.freshness - now);
 }
 

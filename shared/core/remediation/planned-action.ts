@@ -4,9 +4,10 @@ import { diskOnHost, type Diagnosis } from '../diagnosis/diagnose.js';
 import type { DiskId, Millis, Vm } from '../model/resources.js';
 import type { Step } from '../schemas/finding.js';
 import type { ClusterState } from '../state/cluster-state.js';
-import { liveAttachments, type Disk, type DiskOnHost, type Host } from '../state/host.js';
+import { liveAttachments, namingAt, type Disk, type DiskOnHost, type Host } from '../state/host.js';
 import type { VmStatus } from '../state/vm-status.js';
 import type { Write } from './actions.js';
+import { recentAttachLeft } from './guards.js';
 
 /** A condition that holds an action back. */
 export interface Wait {
@@ -89,6 +90,27 @@ export function untilIdle({ diagnosis, at: { host } }: Task): Wait[] {
   const reason = `the operation on VM ${vm} to end. Only a plan made with --escalate writes to a busy VM`;
   const { stalled } = diagnosis.state.context.policy.timings;
   return [watch(vm, `Wait until VM ${vm} has no operation in progress`, stalled, reason)];
+}
+
+/** Until the cloud cannot be lagging behind an attach that Kubernetes has finished at one of `places`. */
+export function untilCloudShowsAttach({ diagnosis: { state }, at }: Task, places: DiskOnHost[]): Wait[] {
+  const { timings } = state.context.policy;
+  const left = recentAttachLeft(places, state.evidence.now, timings);
+  if (left === 0) return [];
+  const step = 'Check again later where the disk is, since the cloud can lag behind a recent attach';
+  const reason = 'a later read of the cloud, in case the disk has just been attached';
+  // A longer wait would be left to the resync, which a local `fix` does not have.
+  return [watch(vmName(at.host), step, Math.min(left, timings.confirmationDelay), reason)];
+}
+
+/** A detach that names no VM would take the disk from one to which it has just moved. */
+export function untilCloudShowsHolder(task: Task): Wait[] {
+  const { diagnosis, at } = task;
+  if (!namingAt(diagnosis.state.context, at).detachIgnoresHolder) return [];
+  return untilCloudShowsAttach(
+    task,
+    at.disk.hosts.filter((other) => other !== at),
+  );
 }
 
 export function cloudWrite(

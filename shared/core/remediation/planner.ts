@@ -7,30 +7,21 @@ import { isOperationPending } from '../state/vm-status.js';
 import { objectOf, orderOf, type Write } from './actions.js';
 import { isAllowed } from './authorise.js';
 import { movingDisks, planFailOver, planForcedMove, untilProvenOff } from './fail-over.js';
-import { recentAttachLeft } from './guards.js';
 import {
   cloudWrite,
   deleteAttachments,
   NOT_YET,
   retries,
   tasksOf,
+  untilCloudShowsAttach,
+  untilCloudShowsHolder,
   watch,
   type PlannedAction,
   type PlannerInput,
   type Task,
-  type Wait,
 } from './planned-action.js';
 import { planRelease, untilConfirmed } from './release.js';
 import { withSnapshots } from './snapshots.js';
-
-function untilCloudShowsAttach({ state, host }: PlannerInput, { at }: Task): Wait[] {
-  const left = recentAttachLeft(at, state.evidence.now, state.context.policy.timings);
-  const vm = vmName(host);
-  const step = `Check later that VM ${vm} still lacks the disk, since the cloud can lag behind a recent attach`;
-  return left > 0
-    ? [watch(vm, step, left, 'a later read of the VM, in case the disk has just been attached')]
-    : [];
-}
 
 function planTask(input: PlannerInput, task: Task, moving: Set<Disk>): PlannedAction[] {
   const { host, consumed } = input;
@@ -46,10 +37,12 @@ function planTask(input: PlannerInput, task: Task, moving: Set<Disk>): PlannedAc
     ? [...untilProvenOff(input), ...(host.power === 'gone' ? [NOT_YET] : [])]
     : undefined;
   switch (remediation) {
-    case 'release':
+    case 'release': {
+      const waits = [...untilCloudShowsHolder(task), ...once];
       return off
-        ? cloudWrite('detach', task, [...off, ...once])
-        : planRelease(input, task, 'detach', [...untilConfirmed(input, task), ...once]);
+        ? cloudWrite('detach', task, [...off, ...waits])
+        : planRelease(input, task, 'detach', [...untilConfirmed(input, task), ...waits]);
+    }
     case 'force-detach':
       return off
         ? cloudWrite('force-detach', task, [...off, ...once])
@@ -57,7 +50,7 @@ function planTask(input: PlannerInput, task: Task, moving: Set<Disk>): PlannedAc
     case 'reapply':
       return cloudWrite('reapply', task, whileRunning);
     case 'delete-attachment':
-      return deleteAttachments(task.at, [...untilCloudShowsAttach(input, task), ...whileRunning]);
+      return deleteAttachments(task.at, [...untilCloudShowsAttach(task, [task.at]), ...whileRunning]);
     default: {
       const again = watch(vmName(host), `Check VM ${vmName(host)} again in a few seconds`);
       return verdict === 'wait' ? [{ disk, waits: [again] }] : [];

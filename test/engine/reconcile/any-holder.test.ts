@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { Simulation } from '../../../lab/simulation/simulation.js';
-import { MINUTE, start, withPorts } from '../harness.js';
+import { MINUTE, SECOND, start, withPorts } from '../harness.js';
 
 const ignoringHolder = withPorts(({ provider }) => ({
   provider: { ...provider, naming: { ...provider.naming, detachIgnoresHolder: true } },
@@ -49,5 +49,26 @@ describe('where a detach has no precondition on the holder', () => {
     await simulation.run(3 * MINUTE);
     expect(actions().filter((action) => action === 'detach')).toHaveLength(1);
     expect(simulation.runLog.violations).toEqual([]);
+  });
+
+  it('an approved detach waits out a stale read of a disk that has just moved', async () => {
+    const { simulation } = await start({}, ignoringHolder);
+    const { runLog, world } = simulation;
+    forget(simulation);
+    await simulation.run(MINUTE / 3);
+    simulation.do({ kind: 'crash', vm: 0 });
+    await simulation.run(6 * MINUTE);
+    const beforeMove = runLog.elapsed;
+    simulation.do({ kind: 'detach-by-hand', workload: 0 });
+    await simulation.run(10 * MINUTE, () => world.attachments.all.some(({ attached }) => attached));
+    const span = 85 * SECOND;
+    simulation.do({ kind: 'stale-reads', lag: runLog.elapsed - beforeMove + span, span });
+
+    const plan = await simulation.ask((engine) => engine.propose({ target: 'disk-0-0', escalate: false }));
+    expect(plan.findings).toMatchObject([{ cause: 'vm-off', vms: ['pool/vm-0'] }]);
+    await simulation.ask((engine) => engine.confirm(plan.id, 'ada'));
+    await simulation.run(3 * MINUTE);
+    // The simulated cloud would turn it down, so it is the call that counts.
+    expect(runLog.calls.get('cloud.detach')).toBeUndefined();
   });
 });
