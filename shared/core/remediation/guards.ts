@@ -1,8 +1,8 @@
 import type { Diagnosis } from '../diagnosis/diagnose.js';
 import { isManaged } from '../diagnosis/stuck.js';
-import { isCloudDisk, type Millis } from '../model/resources.js';
+import { isCloudDisk, type Attachment, type Millis } from '../model/resources.js';
 import type { Timings } from '../model/timings.js';
-import { isWanted, liveAttachments, type DiskOnHost, type Host } from '../state/host.js';
+import { isWanted, type DiskOnHost, type Host } from '../state/host.js';
 import { lastRenewalOf, silentFrom, TIMESTAMP_SLACK } from '../state/lease.js';
 import { cordonOf, detachingTaintAge } from '../state/taint.js';
 import type { VmStatus } from '../state/vm-status.js';
@@ -78,10 +78,8 @@ export function restartLeft(host: Host, status: VmStatus, now: Millis, timings: 
  * The cloud can deny an attach that has just ended, while the kubelet mounts the disk. `freshness` is a
  * margin for the API server's time, which has whole seconds and another clock.
  */
-export function recentAttachLeft(places: readonly DiskOnHost[], now: Millis, timings: Timings): Millis {
-  const changes = places
-    .flatMap(liveAttachments)
-    .flatMap(({ attached, createdAt, changedAt = createdAt }) => (attached ? changedAt : []));
+export function recentAttachLeft(attachments: readonly Attachment[], now: Millis, timings: Timings): Millis {
+  const changes = attachments.map(({ createdAt, changedAt = createdAt }) => changedAt);
   return Math.max(0, Math.max(...changes) + timings.powerStaleness + timings.freshness - now);
 }
 

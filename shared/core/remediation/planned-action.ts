@@ -1,7 +1,7 @@
 // What a plan is made of, and the parts that several remediations share.
 import { vmName } from '../describe/names.js';
 import { diskOnHost, type Diagnosis } from '../diagnosis/diagnose.js';
-import type { DiskId, Millis, Vm } from '../model/resources.js';
+import type { Attachment, DiskId, Millis, Vm } from '../model/resources.js';
 import type { Step } from '../schemas/finding.js';
 import type { ClusterState } from '../state/cluster-state.js';
 import { liveAttachments, namingAt, type Disk, type DiskOnHost, type Host } from '../state/host.js';
@@ -92,10 +92,10 @@ export function untilIdle({ diagnosis, at: { host } }: Task): Wait[] {
   return [watch(vm, `Wait until VM ${vm} has no operation in progress`, stalled, reason)];
 }
 
-/** Until the cloud cannot be lagging behind an attach that Kubernetes has finished at one of `places`. */
-export function untilCloudShowsAttach({ diagnosis: { state }, at }: Task, places: DiskOnHost[]): Wait[] {
+/** Until the cloud cannot be lagging behind the attach of any of these. */
+export function untilCloudShowsAttach({ diagnosis: { state }, at }: Task, attachments: Attachment[]): Wait[] {
   const { timings } = state.context.policy;
-  const left = recentAttachLeft(places, state.evidence.now, timings);
+  const left = recentAttachLeft(attachments, state.evidence.now, timings);
   if (left === 0) return [];
   const step = 'Check again later where the disk is, since the cloud can lag behind a recent attach';
   const reason = 'a later read of the cloud, in case the disk has just been attached';
@@ -107,10 +107,10 @@ export function untilCloudShowsAttach({ diagnosis: { state }, at }: Task, places
 export function untilCloudShowsHolder(task: Task): Wait[] {
   const { diagnosis, at } = task;
   if (!namingAt(diagnosis.state.context, at).detachIgnoresHolder) return [];
-  return untilCloudShowsAttach(
-    task,
-    at.disk.hosts.filter((other) => other !== at),
-  );
+  const elsewhere = at.disk.hosts.filter((other) => other !== at).flatMap(liveAttachments);
+  // One that is still failing changes at every retry, and only this detach can end that.
+  const finished = elsewhere.filter(({ attached }) => attached);
+  return untilCloudShowsAttach(task, finished);
 }
 
 export function cloudWrite(

@@ -2,7 +2,7 @@
 import { vmName } from '../describe/names.js';
 import { failsOver } from '../diagnosis/diagnose.js';
 import { isForcedMove } from '../diagnosis/hung-vms.js';
-import { isDown, isFailing, type Disk } from '../state/host.js';
+import { isDown, isFailing, liveAttachments, type Disk } from '../state/host.js';
 import { isOperationPending } from '../state/vm-status.js';
 import { objectOf, orderOf, type Write } from './actions.js';
 import { isAllowed } from './authorise.js';
@@ -50,7 +50,10 @@ function planTask(input: PlannerInput, task: Task, moving: Set<Disk>): PlannedAc
     case 'reapply':
       return cloudWrite('reapply', task, whileRunning);
     case 'delete-attachment':
-      return deleteAttachments(task.at, [...untilCloudShowsAttach(task, [task.at]), ...whileRunning]);
+      return deleteAttachments(task.at, [
+        ...untilCloudShowsAttach(task, liveAttachments(task.at)),
+        ...whileRunning,
+      ]);
     default: {
       const again = watch(vmName(host), `Check VM ${vmName(host)} again in a few seconds`);
       return verdict === 'wait' ? [{ disk, waits: [again] }] : [];
