@@ -10,7 +10,7 @@ import {
   createNodeCache,
   type Cache,
   type ClusterLists,
-  type NodeLists,
+  type NodeCache,
 } from './observe/list-cache.js';
 import type { Ports, Provider } from './ports.js';
 import { UnlistedVolumes } from './resync/unlisted-volumes.js';
@@ -26,7 +26,7 @@ export interface EngineContext extends Ports, Context {
   cloudReads: CloudReads;
   accounts: Accounts;
   listCache: Cache<ClusterLists>;
-  nodeCache: Cache<NodeLists>;
+  nodeCache: NodeCache;
   unlistedVolumes: UnlistedVolumes;
   heldLocks: Set<LockedRecord>;
 }

@@ -1,6 +1,14 @@
 import type { Evidence } from '../../core/model/evidence.js';
 import { groupBy } from '../../core/model/group-by.js';
-import type { Attachment, DiskId, Millis, Node, VmId, Volume } from '../../core/model/resources.js';
+import type {
+  Attachment,
+  DiskId,
+  Millis,
+  Node,
+  NodeLease,
+  VmId,
+  Volume,
+} from '../../core/model/resources.js';
 import type { Clock, Cluster, Ports } from '../ports.js';
 
 /**
@@ -61,11 +69,26 @@ export function createListCache({ cluster, clock }: Ports): Cache<ClusterLists> 
 
 export type NodeLists = Pick<Evidence, 'now' | 'nodes' | 'leases'>;
 
+export interface NodeCache extends Cache<NodeLists> {
+  /** Whether a list that began at `oldest` or later has shown a later renewal than this one. It reads nothing. */
+  wasRenewed(lease: NodeLease, oldest: Millis): boolean;
+}
+
 /** Every Node and Lease, for the reconciles of many VMs that fail together. */
-export function createNodeCache({ cluster, clock }: Ports): Cache<NodeLists> {
-  return createCache(clock, async () => {
+export function createNodeCache({ cluster, clock }: Ports): NodeCache {
+  let newest: NodeLists | undefined;
+  const cache = createCache(clock, async () => {
     const now = clock.now();
     const [nodes, leases] = await Promise.all([cluster.listNodes(), cluster.listLeases()]);
-    return { now, nodes: nodes.filter(({ placeholder }) => !placeholder), leases };
+    const lists = { now, nodes: nodes.filter(({ placeholder }) => !placeholder), leases };
+    if (now >= (newest?.now ?? now)) newest = lists;
+    return lists;
   });
+  return {
+    ...cache,
+    wasRenewed: ({ node, renewedAt }, oldest) =>
+      newest !== undefined &&
+      newest.now >= oldest &&
+      newest.leases.some((listed) => listed.node === node && listed.renewedAt > renewedAt),
+  };
 }

@@ -161,14 +161,16 @@ async function sendOne(
   batch: Batch,
   execution: Execution,
 ): Promise<void> {
-  const { executor, recorder, observation, timings, host, cloudReads } = context;
+  const { executor, recorder, observation, timings, host, cloudReads, nodeCache } = context;
   // The second taint is pinned to the Node as the first one left it, so any other change still turns it down.
   const resourceVersion = execution.results.find((one) => isOwnTaint(one.write))?.resourceVersion;
   if (write.action === 'taint-node' && resourceVersion) write.node = { ...write.node, resourceVersion };
   const { from } = observation.read;
-  // Another VM's reconcile may list the group, and see this one start.
+  // A later list of the group or of the Leases, made here or by another VM's reconcile, may show this one start.
   const hasStarted = (): boolean =>
-    isDown(host) && host.vmId !== undefined && cloudReads.wasUpSince(host.vmId, from);
+    isDown(host) &&
+    ((host.vmId !== undefined && cloudReads.wasUpSince(host.vmId, from)) ||
+      (host.lease !== undefined && nodeCache.wasRenewed(host.lease, from - timings.firstPoll / 2)));
   const result = await executor.send(write, freshUntil(from, timings), hasStarted, batch);
   // Our taint must then go, whatever the backoff.
   if (hasStarted()) execution.recheckAfter.push(0);
