@@ -18,10 +18,12 @@ interface Pinned {
   attachments: string[];
 }
 
+type Given = Pinned & { at: Millis; escalated: boolean };
+
 /** The plans that a person has said yes to, each tied to the very VMs that it was shown for. */
 export class Approvals {
   readonly #shown = new Map<string, { plan: Plan; findings: Pinned[] }>();
-  readonly #given: (Pinned & { at: Millis; escalated: boolean })[] = [];
+  readonly #given: Given[] = [];
   readonly #world: World;
 
   constructor(world: World) {
@@ -62,9 +64,8 @@ export class Approvals {
     // A read of "gone" cannot tell apart the VMs that have had the id.
     const isIt = (shown: Machine | undefined): boolean =>
       shown === machine || (reading?.vm.power === 'gone' && shown?.id === vm);
-    const since = this.#world.clock.now() - LIFETIME;
-    return this.#given
-      .filter(({ at, machines }) => at >= since && machines.some(isIt))
+    return this.#inForce()
+      .filter(({ machines }) => machines.some(isIt))
       .map(({ finding, escalated, at }) => ({ ...finding, escalated, confirmedAt: at }));
   }
 
@@ -74,9 +75,11 @@ export class Approvals {
    */
   listsLeftover(write: Write, { guest }: Subject): boolean {
     if (write.action !== 'delete-attachment' || !isGone(guest.power)) return false;
+    return this.#inForce().some(({ attachments }) => attachments.includes(write.attachment.uid));
+  }
+
+  #inForce(): Given[] {
     const since = this.#world.clock.now() - LIFETIME;
-    return this.#given.some(
-      ({ at, attachments }) => at >= since && attachments.includes(write.attachment.uid),
-    );
+    return this.#given.filter(({ at }) => at >= since);
   }
 }

@@ -12,6 +12,15 @@ export function lastRenewalOf({ renewedAt, storedAt = -Infinity }: NodeLease): M
   return storedAt - renewedAt > TIMESTAMP_SLACK ? storedAt + TIMESTAMP_SLACK / 2 : renewedAt;
 }
 
+/** Whether a list shows a later renewal of the node's Lease than the one at `renewedAt`. */
+export function showsRenewal(
+  leases: readonly NodeLease[],
+  node: string | undefined,
+  renewedAt: Millis,
+): boolean {
+  return leases.some((listed) => listed.node === node && listed.renewedAt > renewedAt);
+}
+
 /** One renewal is overdue. That is only a reason to ask the cloud or to avoid the node, so the limit can be short. */
 export function isLeaseLate(lease: NodeLease, now: Millis, timings: Timings): boolean {
   return now - lastRenewalOf(lease) > timings.leaseUnchanged;

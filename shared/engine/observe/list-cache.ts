@@ -9,6 +9,7 @@ import type {
   VmId,
   Volume,
 } from '../../core/model/resources.js';
+import { showsRenewal } from '../../core/state/lease.js';
 import type { Clock, Cluster, Ports } from '../ports.js';
 
 /**
@@ -76,19 +77,16 @@ export interface NodeCache extends Cache<NodeLists> {
 
 /** Every Node and Lease, for the reconciles of many VMs that fail together. */
 export function createNodeCache({ cluster, clock }: Ports): NodeCache {
-  let newest: NodeLists | undefined;
+  let newest: Pick<NodeLists, 'now' | 'leases'> = { now: -Infinity, leases: [] };
   const cache = createCache(clock, async () => {
     const now = clock.now();
     const [nodes, leases] = await Promise.all([cluster.listNodes(), cluster.listLeases()]);
-    const lists = { now, nodes: nodes.filter(({ placeholder }) => !placeholder), leases };
-    if (now >= (newest?.now ?? now)) newest = lists;
-    return lists;
+    if (now >= newest.now) newest = { now, leases };
+    return { now, nodes: nodes.filter(({ placeholder }) => !placeholder), leases };
   });
   return {
     ...cache,
     wasRenewed: ({ node, renewedAt }, oldest) =>
-      newest !== undefined &&
-      newest.now >= oldest &&
-      newest.leases.some((listed) => listed.node === node && listed.renewedAt > renewedAt),
+      newest.now >= oldest && showsRenewal(newest.leases, node, renewedAt),
   };
 }

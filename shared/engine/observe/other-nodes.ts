@@ -8,7 +8,7 @@ import type { Pod } from '../../core/model/resources.js';
 import { hasStopped } from '../../core/remediation/stopped-nodes.js';
 import { ClusterState } from '../../core/state/cluster-state.js';
 import { isRecorded, type DiskOnHost, type Host } from '../../core/state/host.js';
-import { isLeaseLate } from '../../core/state/lease.js';
+import { isLeaseLate, showsRenewal } from '../../core/state/lease.js';
 import { otherSilentNodesIn, silenceOf, watchBeginsAt } from '../../core/state/silence.js';
 import { historyOf } from '../../core/state/vm-status.js';
 import type { ReconcileContext } from '../reconcile/context.js';
@@ -104,9 +104,7 @@ async function observeSilent(context: ReconcileContext, observation: Observation
   const others = otherSilentNodesIn(listed, timings);
   evidence.history.otherSilentNodes = others;
   // The list can be newer than the read of this Lease.
-  const isBack = listed.leases.some(
-    ({ node, renewedAt }) => node === host.nodeName && renewedAt > (host.lease?.renewedAt ?? 0),
-  );
+  const isBack = showsRenewal(listed.leases, host.nodeName, host.lease?.renewedAt ?? 0);
   // A kubelet that registers under a new name leaves its old Node silent.
   const second = listed.nodes.find(({ name, vm }) => vm === host.vmId && name !== host.nodeName);
   if (second) evidence.history.secondNodes = new Map([[host.nodeName ?? '', second.name]]);
