@@ -6,6 +6,7 @@ import {
   holdersOf,
   isDown,
   isRecorded,
+  mayExist,
   targetsOf,
   type Disk,
   type DiskOnHost,
@@ -146,11 +147,17 @@ function diagnoseDisk(disk: Disk, state: ClusterState): Diagnosis {
   throw new Error('The last two causes must match every stuck disk');
 }
 
+/** The disk is free, and asked for on a Node whose VM is not found. It can attach as soon as that pod has another node. */
+function waitsOnMissingVm({ cause, holders, targets }: Diagnosis): boolean {
+  return cause === 'attach-failing' && holders.length === 0 && targets.some(({ host }) => !mayExist(host));
+}
+
 /** A pod moves with all its disks or none, so a refusal spreads to its other stuck disks. */
 function spreadRefusals(diagnoses: Map<Disk, Diagnosis>, state: ClusterState): void {
   const refusals = [...diagnoses.values()]
     // A disk that is where it should be, and only does not mount, keeps no other from moving.
     .filter(({ verdict, disk }) => verdict === 'refuse' && isAttachStuck(disk, state))
+    .filter((refusal) => !waitsOnMissingVm(refusal))
     .sort((a, b) => CAUSES.indexOf(a.cause) - CAUSES.indexOf(b.cause));
   // The list grows as it is walked, which carries a refusal across pods that share a disk.
   for (const refusal of refusals) {
