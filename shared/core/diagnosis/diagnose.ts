@@ -5,6 +5,7 @@ import type { ClusterState } from '../state/cluster-state.js';
 import {
   holdersOf,
   isDown,
+  isManyNodeFilesystem,
   isRecorded,
   mayExist,
   targetsOf,
@@ -147,9 +148,19 @@ function diagnoseDisk(disk: Disk, state: ClusterState): Diagnosis {
   throw new Error('The last two causes must match every stuck disk');
 }
 
-/** The disk is free, and asked for on a Node whose VM is not found. It can attach as soon as that pod has another node. */
-function waitsOnMissingVm({ cause, holders, targets }: Diagnosis): boolean {
-  return cause === 'attach-failing' && holders.length === 0 && targets.some(({ host }) => !mayExist(host));
+/** The disk is free, and asked for on a Node whose VM is not found. The fault is that Node's, and not the disk's. */
+function waitsOnMissingVm({ cause, disk, holders, targets }: Diagnosis): boolean {
+  // Such a filesystem lists only its unhealthy holders, and its targets are those of every workload.
+  const isFree = holders.length === 0 && !isManyNodeFilesystem(disk);
+  return cause === 'attach-failing' && isFree && targets.some(({ host }) => !mayExist(host));
+}
+
+/** A release ends no pod, and Kubernetes no longer uses its disk there. The pod can then start once the other unmounts. */
+function isReleaseBesideUnmount(own: Diagnosis, refusal: Diagnosis): boolean {
+  const { cause, at } = refusal.inherited?.from ?? refusal;
+  // On Azure any write to the VM can finish a detach that has failed, and would take the mounted disk.
+  const isMarked = at.some(({ held }) => held === 'detaching');
+  return own.remediation === 'release' && cause === 'unmount-stuck' && !isMarked;
 }
 
 /** A pod moves with all its disks or none, so a refusal spreads to its other stuck disks. */
@@ -167,6 +178,7 @@ function spreadRefusals(diagnoses: Map<Disk, Diagnosis>, state: ClusterState): v
         // A refusal of its own says more than an inherited one, unless it is only the catch-all.
         const hasOwnRefusal = own?.verdict === 'refuse' && own.cause !== 'attach-failing';
         if (!own || own.cause === refusal.cause || hasOwnRefusal) continue;
+        if (isReleaseBesideUnmount(own, refusal)) continue;
         const inherited = { from: refusal.inherited?.from ?? refusal, pod };
         const { cause, verdict } = refusal;
         const refused: Diagnosis = {

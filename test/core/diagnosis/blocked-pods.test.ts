@@ -515,6 +515,28 @@ describe.each(CLOUDS)('on %s', (cloud) => {
     expect(verdicts).toEqual(['data: vm-off fix', 'logs: mount-failing refuse']);
   });
 
+  it.each([
+    ['releases a disk that the kubelet has unmounted', { heldBy: ['old'] }, false, 'data: wrong-vm fix'],
+    [
+      'releases none from a VM that may finish a detach',
+      { heldBy: ['old'] },
+      true,
+      'data: unmount-stuck refuse',
+    ],
+    ['fails no disk over', mountedOn('third'), false, 'data: unmount-stuck refuse'],
+  ])("%s while the pod's other disk does not unmount", async (_, disk, detaching, verdict) => {
+    const { verdicts } = await examine(
+      cloud,
+      dangling({
+        machines: { third: OFF },
+        disk,
+        disks: { logs: { ...mountedOn('old'), detaching } },
+        pod: { disks: ['data', 'logs'] },
+      }),
+    );
+    expect(verdicts).toEqual([verdict, 'logs: unmount-stuck refuse']);
+  });
+
   it("masks a credential in the kubelet's message", async () => {
     const event = failedMount('MountVolume.SetUp failed for volume "{data}" : mount -o password=hunter2,ro');
     const { findingOf } = await examine(cloud, mounting([event]));
