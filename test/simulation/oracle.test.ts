@@ -22,6 +22,22 @@ describe('the oracle objects to', () => {
     );
   });
 
+  it('a write on the strength of a read whose reply was lost', async () => {
+    const rulesAfter = async (effect: 'lost-reply' | 'slow') => {
+      const simulation = worldWithoutEngine();
+      simulation.do({ kind: 'crash', vm: 0 });
+      simulation.do({ kind: 'fault', on: 'cloud.readVms', effect });
+      await simulation.impersonate(async (ports) => {
+        await readVm(ports).catch(() => {});
+        await ports.cluster.getLease('node-0');
+        await deletePod(ports);
+      });
+      return rulesOf(simulation);
+    };
+    expect(await rulesAfter('lost-reply')).toContain('2 freshness');
+    expect(await rulesAfter('slow')).not.toContain('2 freshness');
+  });
+
   it('a force-detach that nobody approved, and any write in observe mode', async () => {
     const simulation = worldWithoutEngine({ policy: { mode: 'observe' } });
     await simulation.impersonate((ports) => detach(ports, true));

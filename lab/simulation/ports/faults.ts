@@ -10,6 +10,10 @@ export type CallName =
   | 'queue.send'
   | 'notifier.notify';
 
+export function isRead(call: CallName): boolean {
+  return /\.(get|list|read|sample|inventory)/.test(call);
+}
+
 export const EFFECTS = [
   'crash-before',
   'crash-after',

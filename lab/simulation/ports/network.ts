@@ -2,7 +2,7 @@ import { ServiceError, messageOf } from '../../../shared/core/model/errors.js';
 import type { Millis } from '../../../shared/core/model/resources.js';
 import type { Receipt, WriteOptions } from '../../../shared/engine/ports.js';
 import type { VirtualClock } from '../virtual-clock.js';
-import { FaultScript, refusalFor, type CallFault, type CallName } from './faults.js';
+import { FaultScript, isRead, refusalFor, type CallFault, type CallName } from './faults.js';
 import type { Invocation } from './invocation.js';
 import { targetOf, type Write } from './write.js';
 
@@ -111,9 +111,10 @@ export class Network {
       }
       if (name.startsWith('cluster.') && this.isApiServerDown())
         throw new ServiceError('unavailable', 'The API server is down');
-      const result = await serve();
-      if (effect === 'lost-reply') throw new ServiceError('unavailable', `${name} timed out`);
-      return result;
+      if (effect !== 'lost-reply') return await serve();
+      // Serving a read records its answer as seen, and the engine never sees this one.
+      if (!isRead(name)) await serve();
+      throw new ServiceError('unavailable', `${name} timed out`);
     } catch (error) {
       if (!(error instanceof ServiceError))
         throw new Error(`${name} broke: ${messageOf(error)}`, { cause: error });
