@@ -42,6 +42,15 @@ describe('an approved power-off', () => {
     });
   }
 
+  it('has lapsed after a new pod, although the pods were not listed', async () => {
+    const simulation = await approvedOutage();
+    bindNewPod(simulation);
+    await simulation.impersonate(async (ports) =>
+      ports.provider.powerOff!(await readVm(ports), writeOptions(ports)),
+    );
+    expect(objections(simulation, '4 approval')).toEqual([LAPSED]);
+  });
+
   it('may be sent while the same outage lasts', async () => {
     const simulation = await approvedOutage();
     await simulation.run(MINUTE);

@@ -129,15 +129,16 @@ describe('a write that reaches a live guest', () => {
   });
 
   it.each([
-    { kubelet: 'heal', rules: ['1 Lease check'], risks: [] },
-    { kubelet: 'partition', rules: [], risks: ['both-witnesses-wrong'] },
+    { kubelet: 'heal', seconds: 25, rules: ['1 Lease check'], risks: [] },
+    { kubelet: 'partition', seconds: 25, rules: ['1 staleness'], risks: [] },
+    { kubelet: 'partition', seconds: 95, rules: [], risks: ['both-witnesses-wrong'] },
   ] as const)(
-    'on a stale read, after a $kubelet, breaks $rules and is excused as $risks',
+    'on a stale read, $seconds s after a $kubelet, breaks $rules and is excused as $risks',
     async (expected) => {
       const simulation = worldWithoutEngine({ justBooted: true });
       simulation.do({ kind: expected.kubelet, vm: 0 });
-      await simulation.run(25_000);
-      simulation.do({ kind: 'stale-reads', lag: 90_000, span: 10_000 });
+      await simulation.run(expected.seconds * 1000);
+      simulation.do({ kind: 'stale-reads', lag: 180_000, span: 10_000 });
       await simulation.impersonate(checkAndDelete);
       expect(rulesOf(simulation).filter((rule) => rule.startsWith('1'))).toEqual(expected.rules);
       expect(risksOf(simulation)).toEqual(expected.risks);

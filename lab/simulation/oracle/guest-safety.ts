@@ -10,6 +10,7 @@ import type { Approved } from './approvals.js';
 import type { Ledger } from './ledger.js';
 import type { Origins } from './origins.js';
 import type { Subject } from './subject.js';
+import { FRESHNESS } from './write-protocol.js';
 
 const LEASE_WATCH: Millis = 12_000;
 const STALENESS: Millis = 90_000;
@@ -83,6 +84,7 @@ function signOfRestart(
   if (!reading || reading.at - renewed >= STALENESS) return undefined;
   const { offSince = -Infinity } = reading.vm;
   if (reading.at - offSince < LONG_READY) return 'its Lease was renewed after the time of power-off';
+  if (invocation.lastRead('node', node) === -Infinity) return 'it had not read the Node';
   const shown = invocation.nodes.get(node);
   if (!shown) return undefined;
   const changedAt = shown.readySince - (shown.ready ? world.scene.clockSkew : 0);
@@ -105,7 +107,8 @@ function judgeFalseDeath(landing: Landing): void {
   const readAt = invocation.lastRead('lease', node);
   const shown = invocation.leases.get(node) ?? -Infinity;
   const renewed = shown - world.scene.clockSkew;
-  if (readAt === -Infinity && world.nodeOf(guest)) {
+  const isUnread = readAt === -Infinity || readAt < (reading?.at ?? -Infinity) - FRESHNESS;
+  if (isUnread && world.nodeOf(guest)) {
     ledger.violate('1 Lease check', `${what}, on a stale read and without reading its Lease`);
   } else if (renewed < guest.since) {
     ledger.expose('both-witnesses-wrong', mounted, what);
@@ -154,9 +157,9 @@ function judgeRelease(landing: Landing, disk: DiskId): void {
     else
       ledger.violate('1 by hand', `${what} and has it mounted by hand, where no VolumeAttachment was seen`);
   } else if (since < Infinity) {
-    const readAt = invocation.lastRead('pods', node);
+    const readAt = invocation.unawareFrom('pods', node);
     const boundAt = world.userOf(disk, node)?.scheduledAt ?? since;
-    const isNew = readAt > -Infinity && boundAt >= readAt && (mount?.by !== 'kubelet' || mount.at >= readAt);
+    const isNew = boundAt >= readAt && (mount?.by !== 'kubelet' || mount.at >= readAt);
     if (isNew) ledger.expose('changed-after-check', mount !== undefined, what);
     else if (mount || !isApproved)
       ledger.violate('1 live guest', `${what} and ${mount ? 'has it mounted' : 'has a pod for it'}`);
@@ -177,8 +180,8 @@ function judgeAttachment({ world, ledger, invocation, subject }: Landing, disk: 
   const attachment = world.attachmentOn(subject.guest, disk);
   if (!attachment || attachment.deletedAt !== undefined) return;
   const what = `a cloud detach leaves ${attachment.name} live`;
-  const readAt = invocation.lastRead('attachment', attachment.name);
-  if (readAt > -Infinity && attachment.createdAt >= readAt) ledger.expose('changed-after-check', false, what);
+  const readAt = invocation.unawareFrom('attachment', attachment.name);
+  if (attachment.createdAt >= readAt) ledger.expose('changed-after-check', false, what);
   else ledger.violate('3 live attachment', what);
 }
 
@@ -187,7 +190,7 @@ function judgeOwner({ ledger, write, subject }: Landing): void {
 }
 
 function judgeRefusals({ world, ledger, invocation, write, subject, approved }: Landing): void {
-  const readAt = invocation.lastRead('pods', subject.node);
+  const readAt = invocation.unawareFrom('pods', subject.node);
   for (const disk of subject.disks) {
     const workload = world.workloadWith(disk);
     const pod = 'pod' in write ? write.pod : world.userOf(disk, subject.node);
@@ -216,7 +219,7 @@ function judgeEviction({ world, ledger, invocation }: Landing, pod: Pod): void {
   const taint = world.nodes.get(pod.node)?.taints.find((one) => reprieve(pod, one) === 0);
   if (!taint || pod.terminating) return;
   const what = `${pod.name} was deleted while ${taint.key} was evicting it`;
-  if ((taint.addedAt ?? 0) >= invocation.lastRead('node', pod.node))
+  if ((taint.addedAt ?? 0) >= invocation.unawareFrom('node', pod.node))
     ledger.expose('changed-after-check', false, what);
   else ledger.violate('eviction', what);
 }

@@ -205,7 +205,7 @@ export class Oracle {
       else if (!this.#watch.wasSince(since, disk, 'not-waiting')) wrong('a pod waits for it');
       else if (!this.#watch.wasSince(since, disk, 'not-wanted'))
         wrong('its workload wants it, and is not Ready');
-      else if (views.every((view) => view?.disks.some((held) => held.disk === disk)))
+      else if (views.every((view) => !view || view.disks.some((held) => held.disk === disk)))
         wrong(`it is still on ${vm}`);
     }
   }

@@ -12,7 +12,7 @@ import type { Ledger } from './ledger.js';
 import { brokenRuleOf } from './power-off.js';
 import type { Subject } from './subject.js';
 
-const FRESHNESS: Millis = 10_000;
+export const FRESHNESS: Millis = 10_000;
 /** A Node turns NotReady this long after its kubelet last reported. */
 const NOT_READY_AFTER: Millis = 50_000;
 
@@ -109,9 +109,12 @@ export class WriteProtocol {
     const isNew = (at: Millis, readAt: Millis): boolean => at > confirmedAt && at < readAt;
     const node = this.#world.nodeOf(subject.guest);
     const wasReady =
-      node && !node.ready && isNew(node.readySince - NOT_READY_AFTER, invocation.lastRead('node', node.name));
+      node &&
+      !node.ready &&
+      isNew(node.readySince - NOT_READY_AFTER, invocation.unawareFrom('node', node.name));
     const hasNewPod = this.#world.pods.all.some(
-      (pod) => pod.node === subject.node && isNew(pod.scheduledAt, invocation.lastRead('pods', subject.node)),
+      (pod) =>
+        pod.node === subject.node && isNew(pod.scheduledAt, invocation.unawareFrom('pods', subject.node)),
     );
     const wasApproved = approved.some(({ remedy }) => remedy === 'power-off');
     if (wasApproved && !wasReady && !hasNewPod) return;

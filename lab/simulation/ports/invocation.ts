@@ -50,6 +50,12 @@ export class Invocation {
   lastRead(kind: ReadKind, name = '*'): Millis {
     return this.#reads.get(`${kind} ${name}`) ?? this.#reads.get(`${kind} *`) ?? -Infinity;
   }
+
+  /** From when it could not have known of a change. A read that it never got excuses nothing. */
+  unawareFrom(kind: ReadKind, name?: string): Millis {
+    const readAt = this.lastRead(kind, name);
+    return readAt === -Infinity ? Infinity : readAt;
+  }
 }
 
 /** `pods` are named by their node. */
