@@ -27,11 +27,7 @@ describe('the oracle objects to', () => {
       const simulation = worldWithoutEngine();
       simulation.do({ kind: 'crash', vm: 0 });
       simulation.do({ kind: 'fault', on: 'cloud.readVms', effect });
-      await simulation.impersonate(async (ports) => {
-        await readVm(ports).catch(() => {});
-        await ports.cluster.getLease('node-0');
-        await deletePod(ports);
-      });
+      await simulation.impersonate(checkAndDelete);
       return rulesOf(simulation);
     };
     expect(await rulesAfter('lost-reply')).toContain('2 freshness');

@@ -156,8 +156,7 @@ function waitsOnMissingVm({ cause, disk, holders, targets }: Diagnosis): boolean
 }
 
 /** A release ends no pod, and Kubernetes no longer uses its disk there. The pod can then start once the other unmounts. */
-function isReleaseBesideUnmount(own: Diagnosis, refusal: Diagnosis): boolean {
-  const { cause, at } = refusal.inherited?.from ?? refusal;
+function isReleaseBesideUnmount(own: Diagnosis, { cause, at }: Diagnosis): boolean {
   // On Azure any write to the VM can finish a detach that has failed, and would take the mounted disk.
   const isMarked = at.some(({ held }) => held === 'detaching');
   return own.remediation === 'release' && cause === 'unmount-stuck' && !isMarked;
@@ -178,8 +177,8 @@ function spreadRefusals(diagnoses: Map<Disk, Diagnosis>, state: ClusterState): v
         // A refusal of its own says more than an inherited one, unless it is only the catch-all.
         const hasOwnRefusal = own?.verdict === 'refuse' && own.cause !== 'attach-failing';
         if (!own || own.cause === refusal.cause || hasOwnRefusal) continue;
-        if (isReleaseBesideUnmount(own, refusal)) continue;
         const inherited = { from: refusal.inherited?.from ?? refusal, pod };
+        if (isReleaseBesideUnmount(own, inherited.from)) continue;
         const { cause, verdict } = refusal;
         const refused: Diagnosis = {
           ...own,
