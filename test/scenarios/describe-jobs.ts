@@ -34,13 +34,13 @@ export function describeJobs(world: () => World): void {
       expect(scene.pods('db').map(({ metadata }) => metadata.uid)).not.toContain(pod.metadata.uid);
       // Such a Job waits for the phase Failed, which Kubernetes sets only on a node that is out-of-service and NotReady.
       const needsKubernetes = !isMarked && job.podFailurePolicy !== undefined;
-      const deletions = timeline.filter(({ action }) => action === 'delete-pod');
-      // Until then the pod is deleted again and again, and the last time can lose a race with Kubernetes.
-      // So can the deletion that follows a mark, since the Job controller changes a Failed pod at once.
-      const outcomes = (needsKubernetes ? deletions : deletions.slice(-1)).map(
-        ({ kind, text }) => `${kind}: ${text}`,
-      );
+      // A pod is deleted again for as long as the Job's finalizer keeps it, which with retries per index is the Job's
+      // backoff. Any deletion can lose a race with the Job controller, which changes a Failed pod at once.
+      const outcomes = timeline
+        .filter(({ kind, action }) => action === 'delete-pod' && kind !== 'intent')
+        .map(({ kind, text }) => `${kind}: ${text}`);
       expect(outcomes).toContainEqual(expect.stringMatching(/^write:|The pod is marked Failed/));
+      for (const outcome of outcomes) expect(outcome).toMatch(/^write:|answered 40[49] |gone stale/);
       const [notReady, deleted] = [
         await scene.happened('node-not-ready', a),
         await scene.happened('pod-deleted', a),
