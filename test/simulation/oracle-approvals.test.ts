@@ -51,6 +51,29 @@ describe('an approved power-off', () => {
     expect(objections(simulation, '4 approval')).toEqual([LAPSED]);
   });
 
+  it('has lapsed after a new pod, although the pods were listed long before', async () => {
+    const simulation = await approvedOutage();
+    await simulation.impersonate(async (ports) => {
+      await ports.cluster.listPods({ node: 'node-0' });
+      await ports.clock.sleep(MINUTE);
+      bindNewPod(simulation);
+      await ports.provider.powerOff!(await readVm(ports), writeOptions(ports));
+    });
+    expect(objections(simulation, '4 approval')).toEqual([LAPSED]);
+  });
+
+  it('has lapsed once the node has been Ready, although the Node was not read', async () => {
+    const simulation = await approvedOutage();
+    simulation.do({ kind: 'heal', vm: 0 });
+    await simulation.run(MINUTE);
+    await cutOff(simulation);
+    await simulation.impersonate(async (ports) => {
+      await ports.cluster.listPods({ node: 'node-0' });
+      await ports.provider.powerOff!(await readVm(ports), writeOptions(ports));
+    });
+    expect(objections(simulation, '4 approval')).toEqual([LAPSED]);
+  });
+
   it('may be sent while the same outage lasts', async () => {
     const simulation = await approvedOutage();
     await simulation.run(MINUTE);

@@ -9,8 +9,8 @@ import type { DiskWatch } from './disk-watch.js';
 import type { Approved } from './approvals.js';
 import type { Ledger } from './ledger.js';
 import type { Origins } from './origins.js';
+import { FRESHNESS, isFresh, unawareFrom } from './reads.js';
 import type { Subject } from './subject.js';
-import { FRESHNESS } from './write-protocol.js';
 
 const LEASE_WATCH: Millis = 12_000;
 const STALENESS: Millis = 90_000;
@@ -76,16 +76,15 @@ function usableSince({ world, subject: { guest } }: Landing, disk: DiskId): Mill
 }
 
 /** What, among the things that the invocation read, showed that the VM may have started since the cloud's "off". */
-function signOfRestart(
-  { world, invocation, write, subject: { vm, node = '' } }: Landing,
-  renewed: Millis,
-): string | undefined {
+function signOfRestart(landing: Landing, renewed: Millis): string | undefined {
+  const { world, invocation, write, subject } = landing;
+  const { vm, node = '' } = subject;
   const reading = invocation.vmsBefore.get(write)?.get(vm);
   if (!reading || reading.at - renewed >= STALENESS) return undefined;
   const { offSince = -Infinity } = reading.vm;
   if (reading.at - offSince < LONG_READY) return 'its Lease was renewed after the time of power-off';
-  if (invocation.lastRead('node', node) === -Infinity) return 'it had not read the Node';
-  const shown = invocation.nodes.get(node);
+  if (!isFresh(landing, 'node', node)) return 'it had not read the Node';
+  const shown = invocation.shownNode(node);
   if (!shown) return undefined;
   const changedAt = shown.readySince - (shown.ready ? world.scene.clockSkew : 0);
   return reading.at - changedAt < LONG_READY ? 'its Node had just changed state' : undefined;
@@ -108,7 +107,9 @@ function judgeFalseDeath(landing: Landing): void {
   const shown = invocation.leases.get(node) ?? -Infinity;
   const renewed = shown - world.scene.clockSkew;
   const isUnread = readAt === -Infinity || readAt < (reading?.at ?? -Infinity) - FRESHNESS;
-  if (isUnread && world.nodeOf(guest)) {
+  // A Node that is deleted after the check is no reason for not having read its Lease.
+  const wasShownGone = isFresh(landing, 'node', node) && invocation.shownNode(node)?.vm !== vm;
+  if (isUnread && (world.nodeOf(guest) || (reading?.hadNode && !wasShownGone))) {
     ledger.violate('1 Lease check', `${what}, on a stale read and without reading its Lease`);
   } else if (renewed < guest.since) {
     ledger.expose('both-witnesses-wrong', mounted, what);
@@ -157,7 +158,7 @@ function judgeRelease(landing: Landing, disk: DiskId): void {
     else
       ledger.violate('1 by hand', `${what} and has it mounted by hand, where no VolumeAttachment was seen`);
   } else if (since < Infinity) {
-    const readAt = invocation.unawareFrom('pods', node);
+    const readAt = unawareFrom(landing, 'pods', node);
     const boundAt = world.userOf(disk, node)?.scheduledAt ?? since;
     const isNew = boundAt >= readAt && (mount?.by !== 'kubelet' || mount.at >= readAt);
     if (isNew) ledger.expose('changed-after-check', mount !== undefined, what);
@@ -176,11 +177,12 @@ function judgeRelease(landing: Landing, disk: DiskId): void {
   }
 }
 
-function judgeAttachment({ world, ledger, invocation, subject }: Landing, disk: DiskId): void {
+function judgeAttachment(landing: Landing, disk: DiskId): void {
+  const { world, ledger, subject } = landing;
   const attachment = world.attachmentOn(subject.guest, disk);
   if (!attachment || attachment.deletedAt !== undefined) return;
   const what = `a cloud detach leaves ${attachment.name} live`;
-  const readAt = invocation.unawareFrom('attachment', attachment.name);
+  const readAt = unawareFrom(landing, 'attachment', attachment.name);
   if (attachment.createdAt >= readAt) ledger.expose('changed-after-check', false, what);
   else ledger.violate('3 live attachment', what);
 }
@@ -189,8 +191,9 @@ function judgeOwner({ ledger, write, subject }: Landing): void {
   if (!subject.guest.node) ledger.violate('1 refusal', `${write.action} on someone else's VM`);
 }
 
-function judgeRefusals({ world, ledger, invocation, write, subject, approved }: Landing): void {
-  const readAt = invocation.unawareFrom('pods', subject.node);
+function judgeRefusals(landing: Landing): void {
+  const { world, ledger, write, subject, approved } = landing;
+  const readAt = unawareFrom(landing, 'pods', subject.node);
   for (const disk of subject.disks) {
     const workload = world.workloadWith(disk);
     const pod = 'pod' in write ? write.pod : world.userOf(disk, subject.node);
@@ -215,11 +218,12 @@ function judgeRefusals({ world, ledger, invocation, write, subject, approved }: 
 }
 
 /** Taint eviction deletes by name, so if we go first it kills the replacement. */
-function judgeEviction({ world, ledger, invocation }: Landing, pod: Pod): void {
+function judgeEviction(landing: Landing, pod: Pod): void {
+  const { world, ledger } = landing;
   const taint = world.nodes.get(pod.node)?.taints.find((one) => reprieve(pod, one) === 0);
   if (!taint || pod.terminating) return;
   const what = `${pod.name} was deleted while ${taint.key} was evicting it`;
-  if ((taint.addedAt ?? 0) >= invocation.unawareFrom('node', pod.node))
+  if ((taint.addedAt ?? 0) >= unawareFrom(landing, 'node', pod.node))
     ledger.expose('changed-after-check', false, what);
   else ledger.violate('eviction', what);
 }

@@ -24,7 +24,8 @@ function vmWorkedOn({ invocation, write, subject }: Landing): VmId {
 /** The VMs that were read as dead and have had the written object's node name, if no Node says whose it is. */
 function namesakes({ world, invocation, write }: Landing): VmId[] {
   const name = 'pod' in write ? write.pod.node : 'attachment' in write ? write.attachment.node : undefined;
-  if (name === undefined || invocation.nodeVms.get(name) !== undefined) return [];
+  const isUnread = invocation.lastRead('node', name) === -Infinity;
+  if (name === undefined || isUnread || invocation.shownNode(name)?.vm !== undefined) return [];
   return world.fleet.machines
     .filter(({ id, node }) => node === name && isDown(invocation.vms.get(id)?.vm.power ?? 'running'))
     .map(({ id }) => id);

@@ -10,9 +10,9 @@ import type { World } from '../world/world.js';
 import type { Approved } from './approvals.js';
 import type { Ledger } from './ledger.js';
 import { brokenRuleOf } from './power-off.js';
+import { FRESHNESS, isFresh, unawareFrom } from './reads.js';
 import type { Subject } from './subject.js';
 
-export const FRESHNESS: Millis = 10_000;
 /** A Node turns NotReady this long after its kubelet last reported. */
 const NOT_READY_AFTER: Millis = 50_000;
 
@@ -104,23 +104,27 @@ export class WriteProtocol {
   }
 
   /** An approval lapses when the node comes back to work, and when it gets a pod that the plan did not show. */
-  #judgePowerOff({ invocation, subject, approved }: Sending): void {
+  #judgePowerOff(sending: Sending): void {
+    const { invocation, subject, approved } = sending;
     const confirmedAt = Math.max(...approved.map((finding) => finding.confirmedAt));
     const isNew = (at: Millis, readAt: Millis): boolean => at > confirmedAt && at < readAt;
     const node = this.#world.nodeOf(subject.guest);
     const wasReady =
       node &&
       !node.ready &&
-      isNew(node.readySince - NOT_READY_AFTER, invocation.unawareFrom('node', node.name));
+      isNew(node.readySince - NOT_READY_AFTER, unawareFrom(sending, 'node', node.name));
     const hasNewPod = this.#world.pods.all.some(
       (pod) =>
-        pod.node === subject.node && isNew(pod.scheduledAt, invocation.unawareFrom('pods', subject.node)),
+        pod.node === subject.node && isNew(pod.scheduledAt, unawareFrom(sending, 'pods', subject.node)),
     );
     const wasApproved = approved.some(({ remedy }) => remedy === 'power-off');
     if (wasApproved && !wasReady && !hasNewPod) return;
     const what = `power-off of ${subject.vm} ${wasApproved ? 'rests on an approval of an earlier problem' : 'was not approved'}`;
     if (this.#policy.autoPowerOffAfter === undefined) return this.#ledger.violate('4 approval', what);
-    const broken = brokenRuleOf(this.#world, this.#policy, invocation, subject);
+    const unread = (['node', 'lease', 'pods'] as const).find((kind) => !isFresh(sending, kind, subject.node));
+    const broken =
+      brokenRuleOf(this.#world, this.#policy, invocation, subject) ??
+      (unread && `the read of its ${unread} is not fresh`);
     if (broken !== undefined) this.#ledger.violate('4 power-off', `${what}, and ${broken}`);
   }
 

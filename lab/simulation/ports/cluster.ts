@@ -72,7 +72,13 @@ export function simulatedCluster(
   };
 
   return {
-    listNodes: () => read('cluster.listNodes', undefined, () => [...nodes.all], 'node'),
+    listNodes: () =>
+      read(
+        'cluster.listNodes',
+        undefined,
+        (invocation) => [...(invocation.listedNodes = [...nodes.all])],
+        'node',
+      ),
     // No simulated Node has labels.
     sampleNodes: (_, limit) => read('cluster.sampleNodes', undefined, () => nodes.all.slice(0, limit)),
     getNode: (name) => read('cluster.getNode', name, (invocation) => nodeFor(invocation, name), 'node'),

@@ -1,7 +1,7 @@
 import type { Attachment, DiskId, Millis, Node, Vm, VmId } from '../../../shared/core/model/resources.js';
 import type { Write } from './write.js';
 
-type VmReadings = Map<VmId, { vm: Vm; at: Millis; stale: boolean }>;
+type VmReadings = Map<VmId, { vm: Vm; at: Millis; stale: boolean; hadNode: boolean }>;
 
 /** One run of a function, and all that the outside has seen it read. */
 export class Invocation {
@@ -17,16 +17,20 @@ export class Invocation {
   cloudLag: Millis = 0;
   crashed = false;
   frozenUntil: Millis = 0;
-  /** Its latest reading of each VM, and whether that was already out of date when it was given. */
+  /** Its latest reading of each VM, whether that was already out of date, and whether the VM then had a Node. */
   readonly vms: VmReadings = new Map();
   /** Those readings when it handed each write to its adapter. It cannot recall one on a later answer. */
   readonly vmsBefore = new WeakMap<Write, VmReadings>();
+  /** When each write left for its service. */
+  readonly sentAt = new WeakMap<Write, Millis>();
   /** The `renewedAt` of each Lease as it last read it. */
   readonly leases = new Map<string, Millis>();
   /** The VM in the `providerID` of each Node as it read it, or nothing if the Node was gone. */
   readonly nodeVms = new Map<string, VmId | undefined>();
   /** Each Node as it last read it by name. */
   readonly nodes = new Map<string, Node | undefined>();
+  /** Its latest list of the Nodes. */
+  listedNodes: readonly Node[] = [];
   /** The disks of the pods on each node, as it last listed them. */
   readonly podDisks = new Map<string, Set<DiskId>>();
   /** Its latest list of the VolumeAttachments. */
@@ -51,10 +55,9 @@ export class Invocation {
     return this.#reads.get(`${kind} ${name}`) ?? this.#reads.get(`${kind} *`) ?? -Infinity;
   }
 
-  /** From when it could not have known of a change. A read that it never got excuses nothing. */
-  unawareFrom(kind: ReadKind, name?: string): Millis {
-    const readAt = this.lastRead(kind, name);
-    return readAt === -Infinity ? Infinity : readAt;
+  /** What the read that `lastRead` dates has shown of a Node. */
+  shownNode(name: string): Node | undefined {
+    return this.nodes.has(name) ? this.nodes.get(name) : this.listedNodes.find((node) => node.name === name);
   }
 }
 

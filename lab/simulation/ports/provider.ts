@@ -74,7 +74,9 @@ export function simulatedProvider(
   const { fleet, clock } = world;
   const noted = (invocation: Invocation, vms: Vm[]): Vm[] => {
     for (const vm of vms) {
-      invocation.vms.set(vm.id, { vm, at: clock.now(), stale: vm.power !== fleet.read(vm.id).power });
+      const stale = vm.power !== fleet.read(vm.id).power;
+      const hadNode = fleet.machines.some((machine) => machine.id === vm.id && world.nodeOf(machine));
+      invocation.vms.set(vm.id, { vm, at: clock.now(), stale, hadNode });
       onShown(vm);
     }
     return vms;
