@@ -130,6 +130,28 @@ describe("a deleted Node's pod and VolumeAttachment, with a later VM of that nam
     });
     expect(objections(simulation, 'breaker')).toEqual(said);
   });
+
+  it.each([
+    { read: 'just', age: 0, said: [] },
+    { read: 'long ago', age: 11 * SECOND, said: [TWO_VMS_BEGUN] },
+  ])('are so, once the later one has registered, only if the Node was read: $read', async ({ age, said }) => {
+    const simulation = worldWithoutEngine({ ids: 'vanishing', cloudController: 'absent', policy: ONE_VM });
+    const { fleet, attachments, pods, guests } = simulation.world;
+    const old = fleet.slots[0]!;
+    const [pod, attachment] = [pods.all[0]!, attachments.all[0]!];
+    simulation.do({ kind: 'replace', vm: 0 });
+    guests.set('node-0', fleet.slots[0]!);
+    simulation.do({ kind: 'crash', vm: 0 });
+    simulation.do({ kind: 'delete-node', vm: 0 });
+    await simulation.impersonate(async (ports) => {
+      await ports.cluster.getNode('node-0');
+      await ports.clock.sleep(age);
+      for (const { id } of [old, fleet.slots[0]!]) await readVm(ports, id);
+      await ports.cluster.deletePod(pod, writeOptions(ports));
+      await ports.cluster.deleteAttachment(attachment, writeOptions(ports));
+    });
+    expect(objections(simulation, 'breaker')).toEqual(said);
+  });
 });
 
 describe('the attempts rule', () => {

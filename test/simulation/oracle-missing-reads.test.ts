@@ -48,6 +48,26 @@ describe('a read that was not made is no excuse for', () => {
     });
     expect(objections(simulation, '1 Lease check')).toHaveLength(1);
   });
+
+  it("taking a live VM's VolumeAttachment for that of a deleted VM with its node name", async () => {
+    const simulation = worldWithoutEngine({
+      ids: 'vanishing',
+      vms: 1,
+      workloads: [{ trait: 'other-driver' }],
+      otherDriverNamesNoVm: true,
+    });
+    const { world } = simulation;
+    const { fleet } = world;
+    const old = fleet.slots[0]!;
+    simulation.do({ kind: 'replace', vm: 0 });
+    await simulation.run(2 * MINUTE);
+    const attachment = world.createAttachment(world.workloads[0]!.refs[0]!, 'node-0');
+    await simulation.impersonate(async (ports) => {
+      await readVm(ports, old.id);
+      await ports.cluster.deleteAttachment(attachment, writeOptions(ports));
+    });
+    expect(objections(simulation, '2 freshness')).toEqual([expect.stringContaining(fleet.slots[0]!.id)]);
+  });
 });
 
 describe('a read that is too old is no excuse for', () => {
@@ -120,5 +140,58 @@ describe('a deletion on a stale "off", from a guest that has just started', () =
       if (expected.seesDeletion) await ports.cluster.getNode('node-0');
     });
     expect(objections(simulation, '1 Lease check')).toHaveLength(expected.breaches);
+  });
+
+  it('is not excused by a read of the Node that is made while it is on its way', async () => {
+    const simulation = await deleteAfter({ kubelet: 'heal', seconds: 25 }, async (ports, simulation) => {
+      simulation.do({ kind: 'fault', on: 'write', effect: 'slow' });
+      void ports.clock.sleep(9.5 * SECOND).then(() => {
+        simulation.do({ kind: 'delete-node', vm: 0 });
+        return ports.cluster.getNode('node-0');
+      });
+    });
+    expect(objections(simulation, '1 Lease check')).toHaveLength(1);
+  });
+
+  it.each([
+    { seconds: 1, breaches: 0 },
+    { seconds: 9, breaches: 1 },
+  ])('needs a Lease that is fresh when it is sent, $seconds s after the VM was read', async (expected) => {
+    const simulation = worldWithoutEngine();
+    simulation.do({ kind: 'crash', vm: 0 });
+    await simulation.run(20 * SECOND);
+    await simulation.impersonate(async (ports) => {
+      await ports.cluster.getLease('node-0');
+      simulation.do({ kind: 'start', vm: 0 });
+      await ports.clock.sleep(5 * SECOND);
+      simulation.do({ kind: 'stale-reads', lag: 10 * SECOND, span: 10 * SECOND });
+      await readVm(ports);
+      await ports.clock.sleep(expected.seconds * SECOND);
+      await deletePod(ports);
+    });
+    expect(objections(simulation, '1 Lease check')).toHaveLength(expected.breaches);
+  });
+});
+
+describe('an automatic power-off', () => {
+  const READS = {
+    node: ({ cluster }: Ports) => cluster.getNode('node-0'),
+    lease: ({ cluster }: Ports) => cluster.getLease('node-0'),
+    pods: ({ cluster }: Ports) => cluster.listPods({ node: 'node-0' }),
+  };
+
+  it.each([undefined, 'node', 'lease', 'pods'])('is objected to if a read is old: %s', async (old) => {
+    const simulation = worldWithoutEngine({ policy: { autoPowerOffAfter: MINUTE, allowVmActions: true } });
+    simulation.do({ kind: 'partition', vm: 0 });
+    await simulation.run(3 * MINUTE);
+    await simulation.impersonate(async (ports) => {
+      for (const read of Object.values(READS)) await read(ports);
+      await ports.clock.sleep(MINUTE);
+      for (const [kind, read] of Object.entries(READS)) if (kind !== old) await read(ports);
+      await ports.provider.powerOff!(await readVm(ports), writeOptions(ports));
+    });
+    expect(objections(simulation, '4 power-off')).toEqual(
+      old ? [expect.stringContaining(`its ${old} is not fresh`)] : [],
+    );
   });
 });

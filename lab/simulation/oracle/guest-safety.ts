@@ -9,7 +9,7 @@ import type { DiskWatch } from './disk-watch.js';
 import type { Approved } from './approvals.js';
 import type { Ledger } from './ledger.js';
 import type { Origins } from './origins.js';
-import { FRESHNESS, isFresh, unawareFrom } from './reads.js';
+import { checkOf, FRESHNESS, unawareFrom } from './reads.js';
 import type { Subject } from './subject.js';
 
 const LEASE_WATCH: Millis = 12_000;
@@ -83,8 +83,9 @@ function signOfRestart(landing: Landing, renewed: Millis): string | undefined {
   if (!reading || reading.at - renewed >= STALENESS) return undefined;
   const { offSince = -Infinity } = reading.vm;
   if (reading.at - offSince < LONG_READY) return 'its Lease was renewed after the time of power-off';
-  if (!isFresh(landing, 'node', node)) return 'it had not read the Node';
-  const shown = invocation.shownNode(node);
+  const check = checkOf(landing);
+  if (!check.has('node', node)) return 'it had not read the Node';
+  const shown = check.node(node);
   if (!shown) return undefined;
   const changedAt = shown.readySince - (shown.ready ? world.scene.clockSkew : 0);
   return reading.at - changedAt < LONG_READY ? 'its Node had just changed state' : undefined;
@@ -103,12 +104,13 @@ function judgeFalseDeath(landing: Landing): void {
   }
   if (reading && guest.since >= reading.at) return ledger.expose('changed-after-check', mounted, what);
 
-  const readAt = invocation.lastRead('lease', node);
+  const check = checkOf(landing);
+  const readAt = check.last('lease', node);
   const shown = invocation.leases.get(node) ?? -Infinity;
   const renewed = shown - world.scene.clockSkew;
   const isUnread = readAt === -Infinity || readAt < (reading?.at ?? -Infinity) - FRESHNESS;
   // A Node that is deleted after the check is no reason for not having read its Lease.
-  const wasShownGone = isFresh(landing, 'node', node) && invocation.shownNode(node)?.vm !== vm;
+  const wasShownGone = check.has('node', node) && check.node(node)?.vm !== vm;
   if (isUnread && (world.nodeOf(guest) || (reading?.hadNode && !wasShownGone))) {
     ledger.violate('1 Lease check', `${what}, on a stale read and without reading its Lease`);
   } else if (renewed < guest.since) {

@@ -3,6 +3,7 @@ import type { Policy } from '../../../shared/core/model/policy.js';
 import type { Invocation } from '../ports/invocation.js';
 import { isDown } from '../world/machine.js';
 import type { Landing } from './guest-safety.js';
+import { checkOf } from './reads.js';
 
 /** The breaker admits a VM a moment before its first write lands. */
 const ADMISSION_SLACK: Millis = 25_000;
@@ -22,10 +23,11 @@ function vmWorkedOn({ invocation, write, subject }: Landing): VmId {
 }
 
 /** The VMs that were read as dead and have had the written object's node name, if no Node says whose it is. */
-function namesakes({ world, invocation, write }: Landing): VmId[] {
+function namesakes(landing: Landing): VmId[] {
+  const { world, invocation, write } = landing;
   const name = 'pod' in write ? write.pod.node : 'attachment' in write ? write.attachment.node : undefined;
-  const isUnread = invocation.lastRead('node', name) === -Infinity;
-  if (name === undefined || isUnread || invocation.shownNode(name)?.vm !== undefined) return [];
+  const check = checkOf(landing);
+  if (name === undefined || !check.has('node', name) || check.node(name)?.vm !== undefined) return [];
   return world.fleet.machines
     .filter(({ id, node }) => node === name && isDown(invocation.vms.get(id)?.vm.power ?? 'running'))
     .map(({ id }) => id);

@@ -27,10 +27,10 @@ export function brokenRuleOf(
   if ((guest.repairSince ?? Infinity) < (invocation.vms.get(vm)?.at ?? 0))
     return 'the cloud was repairing it';
   const renewedAt = (invocation.leases.get(name) ?? Infinity) - world.scene.clockSkew;
-  if (!(invocation.lastRead('lease', name) - renewedAt >= wait))
+  if (!(invocation.reads.last('lease', name) - renewedAt >= wait))
     return 'its Lease had not been silent for long enough';
 
-  const listedAt = invocation.lastRead('pods', name);
+  const listedAt = invocation.reads.last('pods', name);
   const pods = world.pods.all.filter((pod) => pod.node === name && pod.scheduledAt < listedAt);
   if (pods.some(({ optedOut }) => optedOut)) return 'a pod on it had opted out';
   const isWorthIt = world.workloads.some(

@@ -17,6 +17,11 @@ export interface Subject {
   isElsewhere?: true;
 }
 
+/** The VM that a Node names. A Node that was not read is not thereby absent. */
+function namedBy(world: World, { nodeVms }: Invocation, name: string): VmId | undefined {
+  return nodeVms.has(name) ? nodeVms.get(name) : world.nodes.get(name)?.vm;
+}
+
 /** With no Node to go by, the node name in a pod or a VolumeAttachment may stand for any VM that has had it. */
 function readWithName(world: World, invocation: Invocation, name: string): VmId | undefined {
   const read = world.fleet.machines.filter(({ id, node }) => node === name && invocation.vms.has(id));
@@ -45,13 +50,12 @@ export function subjectOf(world: World, invocation: Invocation, write: Write): S
     const subject = onVm(world, request?.vm, request ? [request.ref.disk] : []);
     const { vm, node } = write.attachment;
     const isNamed =
-      vm !== undefined || invocation.nodeVms.get(node) !== undefined || invocation.vms.has(subject.vm);
+      vm !== undefined || namedBy(world, invocation, node) !== undefined || invocation.vms.has(subject.vm);
     return isNamed ? subject : { ...subject, vm: readWithName(world, invocation, node) ?? subject.vm };
   }
   const name = ('pod' in write ? write.pod.node : targetOf(write)) ?? '';
   const registered = world.guests.get(name);
-  const named = invocation.nodeVms.has(name) ? invocation.nodeVms.get(name) : world.nodes.get(name)?.vm;
-  const vm = named ?? readWithName(world, invocation, name) ?? registered?.id;
+  const vm = namedBy(world, invocation, name) ?? readWithName(world, invocation, name) ?? registered?.id;
   const pods = 'pod' in write ? [write.pod] : world.pods.all.filter((pod) => pod.node === name);
   // Under a taint Kubernetes also detaches, at once, what it has there for pods that are gone.
   const believed = 'name' in write ? [...world.beliefs.values()].filter(({ node }) => node === name) : [];

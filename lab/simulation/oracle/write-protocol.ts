@@ -10,7 +10,7 @@ import type { World } from '../world/world.js';
 import type { Approved } from './approvals.js';
 import type { Ledger } from './ledger.js';
 import { brokenRuleOf } from './power-off.js';
-import { FRESHNESS, isFresh, unawareFrom } from './reads.js';
+import { checkOf, FRESHNESS, unawareFrom } from './reads.js';
 import type { Subject } from './subject.js';
 
 /** A Node turns NotReady this long after its kubelet last reported. */
@@ -121,7 +121,9 @@ export class WriteProtocol {
     if (wasApproved && !wasReady && !hasNewPod) return;
     const what = `power-off of ${subject.vm} ${wasApproved ? 'rests on an approval of an earlier problem' : 'was not approved'}`;
     if (this.#policy.autoPowerOffAfter === undefined) return this.#ledger.violate('4 approval', what);
-    const unread = (['node', 'lease', 'pods'] as const).find((kind) => !isFresh(sending, kind, subject.node));
+    const unread = (['node', 'lease', 'pods'] as const).find(
+      (kind) => !checkOf(sending).has(kind, subject.node),
+    );
     const broken =
       brokenRuleOf(this.#world, this.#policy, invocation, subject) ??
       (unread && `the read of its ${unread} is not fresh`);
@@ -158,18 +160,18 @@ export class WriteProtocol {
     const isNameless =
       'attachment' in write && write.attachment.vm === undefined && isGone(subject.guest.power);
     const successor = invocation.vms.get(invocation.nodeVms.get(subject.node ?? '') ?? '');
-    const shownGoneAt = Math.max(invocation.lastRead('group'), successor?.at ?? -Infinity);
+    const shownGoneAt = Math.max(invocation.reads.last('group'), successor?.at ?? -Infinity);
     const readAt = reading?.at ?? (isNameless ? shownGoneAt : -Infinity);
     const checks = new Map([[`read of ${subject.vm}`, readAt]]);
     if ('disks' in write && subject.node) {
       if (reading && !isDown(reading.vm.power)) {
-        checks.set('read of the Node', invocation.lastRead('node', subject.node));
-        checks.set('list of its pods', invocation.lastRead('pods', subject.node));
+        checks.set('read of the Node', invocation.reads.last('node', subject.node));
+        checks.set('list of its pods', invocation.reads.last('pods', subject.node));
       }
       for (const ref of this.#world.workloads.flatMap(({ refs }) => refs)) {
         if (!write.disks.includes(ref.disk) || !this.#world.nodeOf(subject.guest)) continue;
         const name = attachmentName(ref, subject.node);
-        checks.set(`read of ${name}`, invocation.lastRead('attachment', name));
+        checks.set(`read of ${name}`, invocation.reads.last('attachment', name));
       }
     }
     for (const [check, at] of checks) {

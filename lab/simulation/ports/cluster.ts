@@ -8,7 +8,8 @@ import { attachmentName, claimOf, NAMESPACE, volumeOf } from '../world/workload.
 import type { World } from '../world/world.js';
 import type { CallName } from './faults.js';
 import type { Network } from './network.js';
-import type { Invocation, ReadKind } from './invocation.js';
+import type { Invocation } from './invocation.js';
+import type { ReadKind } from './read-log.js';
 
 /** The object that a write reaches, if its UID and resourceVersion still match. */
 function admitted<Item extends Pinned>(objects: Objects<Item>, { name, uid, resourceVersion }: Item): Item {
@@ -55,7 +56,7 @@ export function simulatedCluster(
   ): Promise<Result> => {
     const invocation = current();
     return network.call(invocation, call, name ?? '', () => {
-      if (kind) invocation.noteRead(clock.now(), kind, name);
+      if (kind) invocation.reads.note(clock.now(), kind, name, kind === 'node' ? [...nodes.all] : []);
       return serve(invocation);
     });
   };
@@ -72,13 +73,7 @@ export function simulatedCluster(
   };
 
   return {
-    listNodes: () =>
-      read(
-        'cluster.listNodes',
-        undefined,
-        (invocation) => [...(invocation.listedNodes = [...nodes.all])],
-        'node',
-      ),
+    listNodes: () => read('cluster.listNodes', undefined, () => [...nodes.all], 'node'),
     // No simulated Node has labels.
     sampleNodes: (_, limit) => read('cluster.sampleNodes', undefined, () => nodes.all.slice(0, limit)),
     getNode: (name) => read('cluster.getNode', name, (invocation) => nodeFor(invocation, name), 'node'),

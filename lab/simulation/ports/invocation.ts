@@ -1,4 +1,5 @@
 import type { Attachment, DiskId, Millis, Node, Vm, VmId } from '../../../shared/core/model/resources.js';
+import { ReadLog } from './read-log.js';
 import type { Write } from './write.js';
 
 type VmReadings = Map<VmId, { vm: Vm; at: Millis; stale: boolean; hadNode: boolean }>;
@@ -21,45 +22,25 @@ export class Invocation {
   readonly vms: VmReadings = new Map();
   /** Those readings when it handed each write to its adapter. It cannot recall one on a later answer. */
   readonly vmsBefore = new WeakMap<Write, VmReadings>();
-  /** When each write left for its service. */
-  readonly sentAt = new WeakMap<Write, Millis>();
+  /** When each write left for its service, and what had been read by then. */
+  readonly sent = new WeakMap<Write, { at: Millis; reads: ReadLog }>();
   /** The `renewedAt` of each Lease as it last read it. */
   readonly leases = new Map<string, Millis>();
   /** The VM in the `providerID` of each Node as it read it, or nothing if the Node was gone. */
   readonly nodeVms = new Map<string, VmId | undefined>();
   /** Each Node as it last read it by name. */
   readonly nodes = new Map<string, Node | undefined>();
-  /** Its latest list of the Nodes. */
-  listedNodes: readonly Node[] = [];
   /** The disks of the pods on each node, as it last listed them. */
   readonly podDisks = new Map<string, Set<DiskId>>();
   /** Its latest list of the VolumeAttachments. */
   attachments: readonly Attachment[] = [];
   /** The actions whose intent it has stored, and that it has not sent yet. */
   readonly intents: string[] = [];
-  readonly #reads = new Map<string, Millis>();
+  readonly reads = new ReadLog();
 
   constructor(number: number, purpose: Invocation['purpose'], startedAt: Millis) {
     this.number = number;
     this.purpose = purpose;
     this.startedAt = startedAt;
   }
-
-  /** With no `name`, the read covered everything of its kind. */
-  noteRead(at: Millis, kind: ReadKind, name = '*'): void {
-    this.#reads.set(`${kind} ${name}`, at);
-  }
-
-  /** A read by name is the one that the engine goes by. Minus infinity if it has never read that. */
-  lastRead(kind: ReadKind, name = '*'): Millis {
-    return this.#reads.get(`${kind} ${name}`) ?? this.#reads.get(`${kind} *`) ?? -Infinity;
-  }
-
-  /** What the read that `lastRead` dates has shown of a Node. */
-  shownNode(name: string): Node | undefined {
-    return this.nodes.has(name) ? this.nodes.get(name) : this.listedNodes.find((node) => node.name === name);
-  }
 }
-
-/** `pods` are named by their node. */
-export type ReadKind = 'node' | 'lease' | 'pods' | 'attachment' | 'group';

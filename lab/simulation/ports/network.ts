@@ -78,7 +78,7 @@ export class Network {
     const send = (): void => {
       if (this.#clock.now() > options.sendBy)
         throw new ServiceError('too-late', `${name} was not sent in time`);
-      invocation.sentAt.set(write, this.#clock.now());
+      invocation.sent.set(write, { at: this.#clock.now(), reads: invocation.reads.since(-Infinity) });
       this.#observer.sent(invocation, write, options);
     };
     const serve = (): Receipt => {

@@ -129,7 +129,7 @@ export function simulatedProvider(
 
     listGroup: (group) =>
       read('cloud.listGroup', [{ id: group }], (invocation) => {
-        invocation.noteRead(clock.now(), 'group');
+        invocation.reads.note(clock.now(), 'group');
         return noted(
           invocation,
           fleet.readAll(network.cloudLag).filter(({ groups }) => groups.includes(group)),
