@@ -68,6 +68,21 @@ describe('a read that was not made is no excuse for', () => {
     });
     expect(objections(simulation, '2 freshness')).toEqual([expect.stringContaining(fleet.slots[0]!.id)]);
   });
+
+  it("deleting a deleted VM's VolumeAttachment on a list of the group alone", async () => {
+    const simulation = worldWithoutEngine({
+      ids: 'vanishing',
+      workloads: [{ on: 0, trait: 'other-driver' }],
+      otherDriverNamesNoVm: true,
+    });
+    const attachment = simulation.world.attachments.all[0]!;
+    simulation.do({ kind: 'replace', vm: 0 });
+    await simulation.impersonate(async (ports) => {
+      await ports.provider.listGroup('pool');
+      await ports.cluster.deleteAttachment(attachment, writeOptions(ports));
+    });
+    expect(objections(simulation, '2 freshness')).toEqual([expect.stringContaining('read of the Node')]);
+  });
 });
 
 describe('a read that is too old is no excuse for', () => {
@@ -118,6 +133,17 @@ describe('a deletion on a stale "off", from a guest that has just started', () =
     const simulation = await deleteAfter({ kubelet: 'partition', seconds: 25 }, async (ports) => {
       await ports.cluster.getLease('node-0');
       await call(ports);
+    });
+    expect(objections(simulation, '1 staleness')).toEqual([expect.stringContaining('just changed state')]);
+  });
+
+  it('is objected to if a Node that was listed, and then untainted, had just changed state', async () => {
+    const simulation = await deleteAfter({ kubelet: 'partition', seconds: 25 }, async (ports, { world }) => {
+      world.nodes.update(world.nodes.get('node-0')!, { readySince: ports.clock.now() - 10 * MINUTE });
+      await ports.cluster.getLease('node-0');
+      await ports.cluster.getNode('node-0');
+      world.nodes.update(world.nodes.get('node-0')!, { readySince: ports.clock.now() });
+      await ports.cluster.setTaints((await ports.cluster.listNodes())[0]!, [], writeOptions(ports));
     });
     expect(objections(simulation, '1 staleness')).toEqual([expect.stringContaining('just changed state')]);
   });

@@ -1,4 +1,4 @@
-import type { DiskId, Millis, Pod } from '../../../shared/core/model/resources.js';
+import type { DiskId, Millis, Node, Pod } from '../../../shared/core/model/resources.js';
 import type { Invocation } from '../ports/invocation.js';
 import type { Write } from '../ports/write.js';
 import { holds, isDown } from '../world/machine.js';
@@ -85,10 +85,12 @@ function signOfRestart(landing: Landing, renewed: Millis): string | undefined {
   if (reading.at - offSince < LONG_READY) return 'its Lease was renewed after the time of power-off';
   const check = checkOf(landing);
   if (!check.has('node', node)) return 'it had not read the Node';
-  const shown = check.node(node);
-  if (!shown) return undefined;
-  const changedAt = shown.readySince - (shown.ready ? world.scene.clockSkew : 0);
-  return reading.at - changedAt < LONG_READY ? 'its Node had just changed state' : undefined;
+  const hasChanged = (shown?: Node): boolean =>
+    shown !== undefined &&
+    reading.at - shown.readySince + (shown.ready ? world.scene.clockSkew : 0) < LONG_READY;
+  // The second can be newer, if the invocation has removed its taint from a Node that it had listed.
+  const shown = [check.node(node), invocation.nodes.get(node)];
+  return shown.some(hasChanged) ? 'its Node had just changed state' : undefined;
 }
 
 /** The engine took for dead a guest that is alive. */

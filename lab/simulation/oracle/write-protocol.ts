@@ -163,6 +163,9 @@ export class WriteProtocol {
     const shownGoneAt = Math.max(invocation.reads.last('group'), successor?.at ?? -Infinity);
     const readAt = reading?.at ?? (isNameless ? shownGoneAt : -Infinity);
     const checks = new Map([[`read of ${subject.vm}`, readAt]]);
+    // Only the Node can say whose such a VolumeAttachment is.
+    if ('attachment' in write && isNameless && !reading)
+      checks.set('read of the Node', invocation.reads.last('node', write.attachment.node));
     if ('disks' in write && subject.node) {
       if (reading && !isDown(reading.vm.power)) {
         checks.set('read of the Node', invocation.reads.last('node', subject.node));
