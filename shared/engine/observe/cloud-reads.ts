@@ -23,8 +23,8 @@ export class CloudReads {
   readonly #disks: ReadBatcher<CloudDisk> | undefined;
   /** The reconciles that have had an answer. */
   readonly #begun = new WeakSet<Reservation>();
-  /** When each VM was last read as up, oldest first. */
-  readonly #upAt = new Map<VmId, Millis>();
+  /** The latest reading of each VM, oldest first, and when it was last read as up. */
+  readonly #latest = new Map<VmId, { vm: Vm; at: Millis; upAt?: Millis }>();
   #batchesUntil: Millis = -Infinity;
 
   constructor(options: CloudReadsOptions) {
@@ -53,7 +53,16 @@ export class CloudReads {
 
   /** Whether any reconcile of this process has read the VM as up since then, within a check's lifetime. */
   wasUpSince(vm: VmId, since: Millis): boolean {
-    return (this.#upAt.get(vm) ?? -Infinity) >= since;
+    return (this.#latest.get(vm)?.upAt ?? -Infinity) >= since;
+  }
+
+  /** Whether this process's latest reading of the VM shows an operation or a change that `checked` does not. */
+  hasChanged(checked: Vm, since: Millis): boolean {
+    const latest = this.#latest.get(checked.id);
+    if (!latest || latest.at < since) return false;
+    const differs = (field: 'revision' | 'instanceUid'): boolean =>
+      latest.vm[field] !== undefined && checked[field] !== undefined && latest.vm[field] !== checked[field];
+    return (latest.vm.busy && !checked.busy) || differs('revision') || differs('instanceUid');
   }
 
   async vms(reservation: Reservation, wanted: readonly Wanted[]): Promise<Reading<Vm>> {
@@ -81,14 +90,14 @@ export class CloudReads {
   #noted(reading: Reading<Vm>): Reading<Vm> {
     const { clock, timings } = this.#options;
     const now = clock.now();
-    for (const [id, at] of this.#upAt) {
+    for (const [id, { at }] of this.#latest) {
       if (now - at <= timings.freshness) break;
-      this.#upAt.delete(id);
+      this.#latest.delete(id);
     }
-    for (const { id, power } of reading.found) {
-      if (power !== 'running' && power !== 'starting') continue;
-      this.#upAt.delete(id);
-      this.#upAt.set(id, now);
+    for (const vm of reading.found) {
+      const upAt = vm.power === 'running' || vm.power === 'starting' ? now : this.#latest.get(vm.id)?.upAt;
+      this.#latest.delete(vm.id);
+      this.#latest.set(vm.id, { vm, at: now, upAt });
     }
     return reading;
   }

@@ -171,7 +171,9 @@ async function sendOne(
     isDown(host) &&
     ((host.vmId !== undefined && cloudReads.wasUpSince(host.vmId, from)) ||
       (host.lease !== undefined && nodeCache.wasRenewed(host.lease, from - timings.firstPoll / 2)));
-  const result = await executor.send(write, freshUntil(from, timings), hasStarted, batch);
+  // Or it may show that the CSI driver has begun an operation, which our write would collide with.
+  const isOutdated = (): boolean => hasStarted() || ('vm' in write && cloudReads.hasChanged(write.vm, from));
+  const result = await executor.send(write, freshUntil(from, timings), isOutdated, batch);
   // Our taint must then go, whatever the backoff.
   if (hasStarted()) execution.recheckAfter.push(0);
   if ('paused' in result) execution.held = result.paused;
