@@ -23,8 +23,8 @@ export class CloudReads {
   readonly #disks: ReadBatcher<CloudDisk> | undefined;
   /** The reconciles that have had an answer. */
   readonly #begun = new WeakSet<Reservation>();
-  /** The latest reading of each VM, oldest first, and when it was last read as up. */
-  readonly #latest = new Map<VmId, { vm: Vm; at: Millis; upAt?: Millis }>();
+  /** The latest reading of each VM, oldest first, and when it was last read as up and as busy. */
+  readonly #latest = new Map<VmId, { vm: Vm; at: Millis; upAt?: Millis; busyAt?: Millis }>();
   #batchesUntil: Millis = -Infinity;
 
   constructor(options: CloudReadsOptions) {
@@ -56,13 +56,15 @@ export class CloudReads {
     return (this.#latest.get(vm)?.upAt ?? -Infinity) >= since;
   }
 
-  /** Whether this process's latest reading of the VM shows an operation or a change that `checked` does not. */
+  /** Whether any reconcile of this process has since read an operation or a change that `checked` does not show. */
   hasChanged(checked: Vm, since: Millis): boolean {
     const latest = this.#latest.get(checked.id);
     if (!latest || latest.at < since) return false;
     const differs = (field: 'revision' | 'instanceUid'): boolean =>
       latest.vm[field] !== undefined && checked[field] !== undefined && latest.vm[field] !== checked[field];
-    return (latest.vm.busy && !checked.busy) || differs('revision') || differs('instanceUid');
+    // Some providers' lists leave operations out, so a later reading does not show that one has ended.
+    const becameBusy = !checked.busy && (latest.busyAt ?? -Infinity) >= since;
+    return becameBusy || differs('revision') || differs('instanceUid');
   }
 
   async vms(reservation: Reservation, wanted: readonly Wanted[]): Promise<Reading<Vm>> {
@@ -95,9 +97,10 @@ export class CloudReads {
       this.#latest.delete(id);
     }
     for (const vm of reading.found) {
-      const upAt = vm.power === 'running' || vm.power === 'starting' ? now : this.#latest.get(vm.id)?.upAt;
+      const earlier = this.#latest.get(vm.id);
+      const upAt = vm.power === 'running' || vm.power === 'starting' ? now : earlier?.upAt;
       this.#latest.delete(vm.id);
-      this.#latest.set(vm.id, { vm, at: now, upAt });
+      this.#latest.set(vm.id, { vm, at: now, upAt, busyAt: vm.busy ? now : earlier?.busyAt });
     }
     return reading;
   }

@@ -171,7 +171,7 @@ async function sendOne(
     isDown(host) &&
     ((host.vmId !== undefined && cloudReads.wasUpSince(host.vmId, from)) ||
       (host.lease !== undefined && nodeCache.wasRenewed(host.lease, from - timings.firstPoll / 2)));
-  // Or it may show that the CSI driver has begun an operation, which our write would collide with.
+  // Or a later read may show an operation on the VM, such as the CSI driver's, that our write would collide with.
   const isOutdated = (): boolean => hasStarted() || ('vm' in write && cloudReads.hasChanged(write.vm, from));
   const result = await executor.send(write, freshUntil(from, timings), isOutdated, batch);
   // Our taint must then go, whatever the backoff.
