@@ -61,7 +61,7 @@ function setUp(options: Options = {}) {
     return reads.vms(new Reservation(rateLimiter, clock, reserved), [{ id }]);
   };
   const summary = () => calls.map(({ kind, ids }) => `${kind} ${ids.join()}`);
-  return { clock, calls, summary, read, rateLimiter };
+  return { clock, calls, summary, read, reads, rateLimiter };
 }
 
 const idsOf = ({ found }: Reading<Vm>) => found.map(({ id }) => id);
@@ -147,4 +147,29 @@ it('keeps to the Retry-After of a bulk read, and does not hold it against other 
   expect(again).toMatchObject({ reason: { name: 'Deferred' } });
   expect(other).toMatchObject({ value: { found: [{ id: 'b' }] } });
   expect(summary()).toEqual(['bulk a', 'bulk b']);
+});
+
+const IDLE: Vm = { ...notFoundVm('a'), power: 'off', revision: '1', instanceUid: 'first' };
+
+it.each([
+  { later: [{}], changed: false },
+  { later: [{ busy: true }], changed: true },
+  { later: [{ busy: true }, { busy: false }], changed: true },
+  { later: [{ revision: '2' }], changed: true },
+  { later: [{ instanceUid: 'second' }], changed: true },
+  { later: [{ revision: undefined, instanceUid: undefined }], changed: false },
+  { checked: { busy: true }, later: [{ busy: true }], changed: false },
+  { earlier: [{ busy: true, revision: '0' }], later: [], changed: false },
+  { earlier: [{ busy: true }], later: [{}], changed: false },
+])('tells whether a VM has changed since a check: %j', async ({ earlier = [], checked, later, changed }) => {
+  const answers = [...earlier, ...later];
+  const { clock, read, reads } = setUp({ answer: () => allFound([{ ...IDLE, ...answers.shift() }]) });
+  const check = async () => {
+    for (const _ of earlier) await read('a');
+    await clock.sleep(1);
+    const since = clock.now();
+    for (const _ of later) await read('a');
+    return reads.hasChanged({ ...IDLE, ...checked }, since);
+  };
+  expect(await clock.finish(check())).toBe(changed);
 });
