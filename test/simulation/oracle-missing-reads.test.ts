@@ -78,7 +78,7 @@ describe('a read that was not made is no excuse for', () => {
     const attachment = simulation.world.attachments.all[0]!;
     simulation.do({ kind: 'replace', vm: 0 });
     await simulation.impersonate(async (ports) => {
-      await ports.provider.listGroup('pool');
+      await ports.provider.listGroup!('pool');
       await ports.cluster.deleteAttachment(attachment, writeOptions(ports));
     });
     expect(objections(simulation, '2 freshness')).toEqual([expect.stringContaining('read of the Node')]);
