@@ -14,13 +14,22 @@ import { temporaryFolder } from './temporary-folder.js';
 const FUNCTION_KEY = 'dummy-function-key';
 /** Longer than the shipped waits for a Lease and for a cloud's staleness, which the command cannot be told to cut. */
 const SILENT_FOR = 120_000;
-/** Starting takes a good part of a second of CPU, and a dozen at once would starve the lab in this process. */
+/**
+ * A command or a world takes a good part of a second of CPU to start. A dozen at once would starve the API servers
+ * in this process, and a command's request would pass its deadline.
+ */
 const startUps = pLimit(2);
 
 /** For a test that looks at taints. A fail-over in a shared cluster taints the other tests' stopped nodes too. */
 export async function ownWorld(cloud: CloudId, { onTestFinished }: TestContext) {
   const settings = { UNSTICK_MODE: 'manual' };
-  const world = await startWorld({ cloud, name: cloud, size: 'embedded', settings, resyncs: false });
+  const world = await startUps(startWorld, {
+    cloud,
+    name: cloud,
+    size: 'embedded',
+    settings,
+    resyncs: false,
+  });
   onTestFinished(() => world.stop());
   return world;
 }
