@@ -11,6 +11,7 @@ import { recordAutoPowerOff } from '../incidents/power-off.js';
 import { recordSpells } from '../incidents/spells.js';
 import { observe } from '../observe/observe.js';
 import { observeOtherNodes } from '../observe/other-nodes.js';
+import { otherVmsOf } from '../observe/read-scope.js';
 import { observeUnscheduled } from '../observe/unscheduled.js';
 import { ANOTHER_PLAN, dropWithdrawn, stoppingError, withdrawnError } from '../operations/stored-plans.js';
 import { enqueueAll, requestsFor } from '../queue/enqueue.js';
@@ -130,10 +131,16 @@ async function enqueueRelatedVms(context: DiagnosedContext): Promise<void> {
 }
 
 /** VMs that are in trouble together read each other at every reconcile, so each polls less often. */
-function otherPollers({ diagnoses, state, host }: DiagnosedContext): number {
+function otherPollers({ diagnoses, state, observation, request }: DiagnosedContext): number {
+  const own = request.key.id;
   const holders = diagnoses.flatMap((one) => [...one.at, ...one.holders]).map((at) => at.host);
   const troubled = state.hosts.all.filter((one) => one.vm && !isLive(one));
-  return new Set([...holders, ...troubled].flatMap((one) => (one === host ? [] : (one.vmId ?? [])))).size;
+  // One that reads as running can be polling too, after an event that said it had stopped.
+  const sharing = [...observation.focus]
+    .flatMap((id) => state.disks.get(id) ?? [])
+    .flatMap((disk) => otherVmsOf(disk, own));
+  const vms = [...holders, ...troubled].flatMap(({ vmId }) => vmId ?? []);
+  return new Set([...vms, ...sharing].filter((vm) => vm !== own)).size;
 }
 
 /** When to come back. With no requeue, the resync returns to an open incident. */
