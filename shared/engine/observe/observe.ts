@@ -32,6 +32,8 @@ export interface Observation {
   read: ReadSpan;
   /** The disks for which the evidence is complete. */
   focus: ReadonlySet<DiskId>;
+  /** The VMs that were read with their Nodes: this one, and those that its disks lead to. */
+  visited: ReadonlySet<VmId>;
   clusterWide: boolean;
   /** The CSI driver is detaching the disks, so nothing can be due and they were not read. */
   leftToDriver: boolean;
@@ -90,6 +92,7 @@ class Observer implements Search {
       evidence,
       read: { from: evidence.now, until: this.context.clock.now() },
       focus: this.#focus,
+      visited: this.#visited,
       clusterWide: this.#clusterLists !== undefined || this.#record.clusterWide === true,
       leftToDriver,
       errors: reader.errors,

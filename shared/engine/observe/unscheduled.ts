@@ -74,6 +74,7 @@ export async function observeUnscheduled(context: ReconcileContext): Promise<Obs
     read: { from: evidence.now, until: clock.now() },
     focus: new Set([disk]),
     clusterWide: true,
+    visited: new Set(),
     leftToDriver: false,
     errors: [],
     listPods: (filter) => reader.listPods(filter),

@@ -11,7 +11,6 @@ import { recordAutoPowerOff } from '../incidents/power-off.js';
 import { recordSpells } from '../incidents/spells.js';
 import { observe } from '../observe/observe.js';
 import { observeOtherNodes } from '../observe/other-nodes.js';
-import { otherVmsOf } from '../observe/read-scope.js';
 import { observeUnscheduled } from '../observe/unscheduled.js';
 import { ANOTHER_PLAN, dropWithdrawn, stoppingError, withdrawnError } from '../operations/stored-plans.js';
 import { enqueueAll, requestsFor } from '../queue/enqueue.js';
@@ -63,7 +62,7 @@ export function reconcile(
     if (tainted) await swapTaintIfDue(context, execution);
     await enqueueRelatedVms(context);
     return {
-      ...requeue(context, execution, shouldPoll || tainted),
+      ...requeue(context, execution, { shouldPoll, tainted }),
       clusterWide: context.observation.clusterWide,
       incident,
       queued: [...queued, ...(await followMovedPods(context, pods)), ...groupToList(context)],
@@ -131,20 +130,24 @@ async function enqueueRelatedVms(context: DiagnosedContext): Promise<void> {
 }
 
 /** VMs that are in trouble together read each other at every reconcile, so each polls less often. */
-function otherPollers({ diagnoses, state, observation, request }: DiagnosedContext): number {
-  const own = request.key.id;
+function otherPollers(
+  { diagnoses, state, observation, request }: DiagnosedContext,
+  isTainted: boolean,
+): number {
   const holders = diagnoses.flatMap((one) => [...one.at, ...one.holders]).map((at) => at.host);
   const troubled = state.hosts.all.filter((one) => one.vm && !isLive(one));
-  // One that reads as running can be polling too, after an event that said it had stopped.
-  const sharing = [...observation.focus]
-    .flatMap((id) => state.disks.get(id) ?? [])
-    .flatMap((disk) => otherVmsOf(disk, own));
+  // A VM that reads as running can be polling too. Under our taint, noticing a restart soon matters more.
+  const visited = isTainted ? [] : observation.visited;
   const vms = [...holders, ...troubled].flatMap(({ vmId }) => vmId ?? []);
-  return new Set([...vms, ...sharing].filter((vm) => vm !== own)).size;
+  return new Set([...vms, ...visited].filter((vm) => vm !== request.key.id)).size;
 }
 
 /** When to come back. With no requeue, the resync returns to an open incident. */
-function requeue(context: DiagnosedContext, execution: Execution, isUnfinished: boolean): ReconcileResult {
+function requeue(
+  context: DiagnosedContext,
+  execution: Execution,
+  { shouldPoll, tainted }: { shouldPoll: boolean; tainted: boolean },
+): ReconcileResult {
   const { record, host, observation, clock, timings } = context;
   // An event can be quicker than the provider's own reads.
   const readLags =
@@ -156,8 +159,8 @@ function requeue(context: DiagnosedContext, execution: Execution, isUnfinished: 
     ? []
     : execution.recheckAfter.filter((wait) => wait <= timings.confirmationDelay);
   waits.push(...untilPowerOffCheck(host, context.state));
-  const slowdown = 1 + otherPollers(context);
-  if (isUnfinished || readLags || error?.retryAfter !== undefined)
+  const slowdown = 1 + otherPollers(context, tainted);
+  if (shouldPoll || tainted || readLags || error?.retryAfter !== undefined)
     waits.push(Math.min(timings.lastPoll, slowdown * pollDelay(record.polls, timings)));
   record.polls = waits.length > 0 ? record.polls + 1 : 0;
   return { requeueAfter: waits.length > 0 ? Math.min(...waits) : undefined, error };
