@@ -32,7 +32,7 @@ export interface Observation {
   read: ReadSpan;
   /** The disks for which the evidence is complete. */
   focus: ReadonlySet<DiskId>;
-  /** The VMs that were read with their Nodes: this one, and those that its disks lead to. */
+  /** The VMs that the cloud was asked about along with their Nodes: this one, and those its disks lead to. */
   visited: ReadonlySet<VmId>;
   clusterWide: boolean;
   /** The CSI driver is detaching the disks, so nothing can be due and they were not read. */
