@@ -53,8 +53,13 @@ export class KubeClient {
   }
 
   /** Conditional on the UID, since pods and attachments reuse names. */
-  async patchStatus<T extends KubeObject>(kind: Resource<T>, { metadata }: T, status: object): Promise<T> {
-    const patch = { metadata: { uid: metadata.uid }, status };
+  async patchStatus<T extends KubeObject>(
+    kind: Resource<T>,
+    { metadata }: T,
+    status: object,
+    preconditions: { resourceVersion?: string } = {},
+  ): Promise<T> {
+    const patch = { metadata: { uid: metadata.uid, ...preconditions }, status };
     return kind.read(await this.send('PATCH', `${pathOf(kind, metadata)}/status`, patch));
   }
 

@@ -223,20 +223,21 @@ export class Kubelets {
     const state = running
       ? { running: { startedAt: timestamp() } }
       : { waiting: { reason: obstacle === 'image' ? 'ImagePullBackOff' : 'ContainerCreating' } };
-    await this.#client
-      .patchStatus(KINDS.pod, pod, {
-        phase: running ? 'Running' : pod.status.phase,
-        conditions: withCondition(pod, 'Ready', ready ? 'True' : 'False'),
-        containerStatuses: pod.spec.containers.map((container) => ({
-          ...container,
-          imageID: '',
-          ready,
-          started: running,
-          restartCount: 0,
-          state,
-        })),
-      })
-      .catch(ignoreLostRace);
+    const status = {
+      phase: running ? 'Running' : pod.status.phase,
+      conditions: withCondition(pod, 'Ready', ready ? 'True' : 'False'),
+      containerStatuses: pod.spec.containers.map((container) => ({
+        ...container,
+        imageID: '',
+        ready,
+        started: running,
+        restartCount: 0,
+        state,
+      })),
+    };
+    // The patch replaces every condition, so one made from a stale copy would undo another writer's.
+    const { resourceVersion } = pod.metadata;
+    await this.#client.patchStatus(KINDS.pod, pod, status, { resourceVersion }).catch(ignoreLostRace);
   }
 }
 

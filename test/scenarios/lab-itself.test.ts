@@ -1,8 +1,8 @@
 import { connect } from 'node:net';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { KubeClient } from '../../lab/kubernetes/client.js';
 import { KINDS, pathOf } from '../../lab/kubernetes/resources.js';
-import { runningDatabase } from '../../lab/scenarios/arrange.js';
+import { runningDatabase, stage } from '../../lab/scenarios/arrange.js';
 import { playScene } from '../../lab/scenarios/scenario.js';
 import { startProcess } from '../../lab/tools/process.js';
 import { until } from '../../lab/tools/wait.js';
@@ -54,6 +54,30 @@ describe.concurrent('the lab', () => {
     await expect(until('the detach', () => scene.moments('detaching')[0], 2000)).rejects.toThrow('Gave up');
     expect(scene.pods('db').map(({ metadata }) => metadata.uid)).toContain(pod.metadata.uid);
     expect([...a.machine.disks]).toEqual([volume.disk]);
+  });
+
+  it("keeps a condition that was written while the kubelet's status update was in flight", async (context) => {
+    const { client, mirror } = world.cluster;
+    const scene = await world.scene('in-flight');
+    const { a, volume } = await stage(scene);
+    const path = `${pathOf(KINDS.pod, { name: 'db', namespace: scene.name })}/status`;
+    const scheduled = { type: 'PodScheduled', status: 'True', lastTransitionTime: '2020-01-01T00:00:00Z' };
+    const send = client.send.bind(client);
+    let overtaken: Promise<unknown> | undefined;
+    const spy = vi.spyOn(client, 'send').mockImplementation(async (method, to, body) => {
+      if (to === path) await (overtaken ??= send('PATCH', path, { status: { conditions: [scheduled] } }));
+      return send(method, to, body);
+    });
+    context.onTestFinished(() => spy.mockRestore());
+    const written = new Set();
+    mirror.pods.onChange(({ object: { metadata, status } }) => {
+      if (metadata.namespace === scene.name && status.containerStatuses)
+        written.add(status.conditions.find(({ type }) => type === scheduled.type)?.lastTransitionTime);
+    });
+
+    await scene.run('db', { on: a, volumes: [volume], kind: 'Pod' });
+
+    expect([...written]).toEqual([scheduled.lastTransitionTime]);
   });
 
   it('collects a Node whose owner is missing, and keeps one whose owner exists', async () => {
